@@ -1,0 +1,94 @@
+package testdb
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+)
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Equal ends the test unless got and want are deeply equal.
+func Equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("\n got %+v\nwant %+v", got, want)
+	}
+}
+
+// ErrorHas ends the test unless err mentions every phrase.
+func ErrorHas(t testing.TB, err error, phrases ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error; want one with %q", phrases)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(err.Error(), phrase) {
+			t.Fatalf("error %q lacks %q", err, phrase)
+		}
+	}
+}
+
+// Distinct sorts ids, and ends the test if one is there twice.
+func Distinct(t testing.TB, ids []int64) {
+	t.Helper()
+	slices.Sort(ids)
+	for i := 1; i < len(ids); i++ {
+		if ids[i] == ids[i-1] {
+			t.Fatalf("id %d was issued twice", ids[i])
+		}
+	}
+}
+
+// Eventually waits for a condition that background work brings about.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Statements is a GORM logger that keeps the SQL it sees.
+type Statements struct {
+	logger.Interface
+	mu  sync.Mutex
+	sql []string
+}
+
+// Record returns a session on db, and the statements that it will run.
+func Record(db *gorm.DB) (*gorm.DB, *Statements) {
+	s := &Statements{Interface: logger.Discard}
+	return db.Session(&gorm.Session{Logger: s}), s
+}
+
+// Trace implements logger.Interface.
+func (s *Statements) Trace(_ context.Context, _ time.Time, statement func() (string, int64), _ error) {
+	sql, _ := statement()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sql = append(s.sql, sql)
+}
+
+// Take returns the statements since the last call.
+func (s *Statements) Take() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sql := s.sql
+	s.sql = nil
+	return sql
+}
