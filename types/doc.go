@@ -1,0 +1,22 @@
+// Package types has id types that store well and reach browsers as strings.
+//
+//	Type         MySQL                Postgres  SQLite         JSON
+//	ID           bigint               bigint    bigint         "2136204358412939264"
+//	UUID         binary(16)           uuid      blob           "019b5503-6e1c-7a3f-…"
+//	SwappedUUID  binary(16), swapped  uuid      blob, swapped  "c232ab00-9414-11ec-…"
+//
+// They work as GORM fields and conditions, with database/sql and pgx, as JSON
+// values and map keys, and in gin's URI, query and form binding.
+//
+// # Zero and NULL
+//
+// The zero value is stored as zero, not as NULL, and NULL is read as zero. Use
+// a pointer for an optional column. In JSON, text and forms, the empty string
+// is read as zero, and JSON's null changes nothing.
+//
+// # UUIDs outside GORM
+//
+// A UUID's Value is text, which on MySQL and SQLite silently matches nothing in
+// a binary column. GORM binds the right form by itself. With plain database/sql
+// on those two, pass [UUID.Bytes].
+package types

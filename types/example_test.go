@@ -1,0 +1,28 @@
+package types_test
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/gormid/gormid/types"
+)
+
+func ExampleID() {
+	var order struct{ ID types.ID }
+
+	fmt.Println(json.Unmarshal([]byte(`{"ID": 1541815603606036500}`), &order))
+
+	_ = json.Unmarshal([]byte(`{"ID": "1541815603606036480"}`), &order)
+	text, _ := json.Marshal(order)
+	fmt.Println(string(text))
+	// Output:
+	// types: invalid id "1541815603606036500": JavaScript may have rounded a number this large; send the id as a string
+	// {"ID":"1541815603606036480"}
+}
+
+func ExampleParseUUID() {
+	u, _ := types.ParseUUID("{017F22E2-79B0-7CC3-98C4-DC0C0C07398F}")
+	made, _ := u.Time()
+	fmt.Println(u, made)
+	// Output: 017f22e2-79b0-7cc3-98c4-dc0c0c07398f 2022-02-22 19:22:22 +0000 UTC
+}

@@ -1,0 +1,142 @@
+package types
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/gormid/gormid/internal/excerpt"
+)
+
+// ID is a 64-bit id. It is a bigint in SQL, never auto-increment, and a decimal
+// string in JSON, because a JavaScript number keeps only 53 bits.
+type ID int64
+
+// maxSafe is JavaScript's Number.MAX_SAFE_INTEGER.
+const maxSafe = 1<<53 - 1
+
+// ParseID reads a decimal integer with an optional minus sign.
+func ParseID(s string) (ID, error) { return parseID(s) }
+
+// parseID is not strconv.ParseInt, whose errors repeat the whole input and
+// which would have to copy a []byte.
+func parseID[T string | []byte](s T) (ID, error) {
+	digits, limit := s, uint64(math.MaxInt64)
+	negative := len(s) > 0 && s[0] == '-'
+	if negative {
+		digits, limit = s[1:], limit+1
+	}
+	for len(digits) > 19 && digits[0] == '0' {
+		digits = digits[1:]
+	}
+	var n uint64
+	for i := range len(digits) {
+		digit := digits[i] - '0'
+		if digit > 9 {
+			return 0, badID(s, "want decimal digits")
+		}
+		n = n*10 + uint64(digit)
+	}
+	switch {
+	case len(digits) == 0:
+		return 0, badID(s, "want decimal digits")
+	case len(digits) > 19 || n > limit:
+		return 0, badID(s, "it does not fit in 64 bits")
+	case negative:
+		return -ID(n), nil
+	}
+	return ID(n), nil
+}
+
+func badID[T string | []byte](s T, reason string) error {
+	return errors.New("types: invalid id " + excerpt.Quote(s) + ": " + reason)
+}
+
+// String returns the id in decimal.
+func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
+
+// AppendText appends the id in decimal.
+func (id ID) AppendText(b []byte) ([]byte, error) { return strconv.AppendInt(b, int64(id), 10), nil }
+
+// MarshalText returns the id in decimal.
+func (id ID) MarshalText() ([]byte, error) { return id.AppendText(make([]byte, 0, 20)) }
+
+// UnmarshalText reads what [ParseID] does. Empty text is zero.
+func (id *ID) UnmarshalText(text []byte) error { return unmarshal(id, text, parseID) }
+
+// UnmarshalParam is UnmarshalText for gin's and echo's parameter binding.
+func (id *ID) UnmarshalParam(param string) error { return unmarshal(id, param, parseID) }
+
+// MarshalJSON returns the id as a JSON string.
+func (id ID) MarshalJSON() ([]byte, error) {
+	b := append(make([]byte, 0, 22), '"')
+	return append(strconv.AppendInt(b, int64(id), 10), '"'), nil
+}
+
+// UnmarshalJSON reads a string, or a bare integer within ±(2^53-1). A larger
+// number is an error, since its sender may have rounded it. Null changes nothing.
+func (id *ID) UnmarshalJSON(data []byte) error {
+	if text, ok := jsonString(data); ok {
+		return id.UnmarshalText(text)
+	}
+	if string(data) == "null" {
+		return nil
+	}
+	if n, err := parseID(data); err == nil && -maxSafe <= n && n <= maxSafe {
+		*id = n
+		return nil
+	}
+	if f, _ := strconv.ParseFloat(string(data), 64); math.Abs(f) > maxSafe {
+		return badID(data, "JavaScript may have rounded a number this large; send the id as a string")
+	}
+	return badID(data, "want a string of decimal digits")
+}
+
+// Value implements [driver.Valuer].
+func (id ID) Value() (driver.Value, error) { return int64(id), nil }
+
+// Scan reads an integer or its decimal text. NULL is zero. A value that an ID
+// cannot hold exactly is an error.
+func (id *ID) Scan(src any) error {
+	switch v := src.(type) {
+	case nil:
+		*id = 0
+	case int64:
+		*id = ID(v)
+	case int32:
+		*id = ID(v)
+	case int:
+		*id = ID(v)
+	case ID:
+		*id = v
+	case uint64:
+		return parseInto(id, strconv.FormatUint(v, 10), parseID)
+	case float64:
+		if v != math.Trunc(v) || math.Abs(v) > maxSafe {
+			return fmt.Errorf("types: cannot scan the float %g into an ID exactly", v)
+		}
+		*id = ID(v)
+	case []byte:
+		return parseInto(id, v, parseID)
+	case string:
+		return parseInto(id, v, parseID)
+	default:
+		return fmt.Errorf("types: cannot scan %T into an ID", src)
+	}
+	return nil
+}
+
+// GormDataType names the column type. GORM would make a key of its own "int"
+// type auto-increment.
+func (ID) GormDataType() string { return "bigint" }
+
+// GormValue binds the id as a plain int64, which sharding plugins look for.
+func (id ID) GormValue(context.Context, *gorm.DB) clause.Expr {
+	return clause.Expr{SQL: "?", Vars: []any{int64(id)}}
+}

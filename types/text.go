@@ -1,0 +1,39 @@
+package types
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// parseInto leaves *dst as it was on an error.
+func parseInto[V any, T string | []byte](dst *V, text T, parse func(T) (V, error)) error {
+	v, err := parse(text)
+	if err == nil {
+		*dst = v
+	}
+	return err
+}
+
+// unmarshal is parseInto with empty text as zero, which is what a browser sends
+// for a field that was left blank.
+func unmarshal[V any, T string | []byte](dst *V, text T, parse func(T) (V, error)) error {
+	if len(text) == 0 {
+		*dst = *new(V)
+		return nil
+	}
+	return parseInto(dst, text, parse)
+}
+
+// jsonString returns the content of data if it is a JSON string.
+func jsonString(data []byte) ([]byte, bool) {
+	if len(data) < 2 || data[0] != '"' || data[len(data)-1] != '"' {
+		return nil, false
+	}
+	if bytes.IndexByte(data, '\\') < 0 {
+		return data[1 : len(data)-1], true
+	}
+	// The copy keeps data from escaping on the common path.
+	var s string
+	err := json.Unmarshal(bytes.Clone(data), &s)
+	return []byte(s), err == nil
+}

@@ -1,0 +1,41 @@
+package uuidbin
+
+import (
+	crand "crypto/rand"
+	"math/rand/v2"
+	"sync"
+	"time"
+)
+
+var process source
+
+// source gives each UUID a time of its own and random bits.
+type source struct {
+	mu     sync.Mutex
+	read   time.Time // the last reading of the wall clock
+	last   int64     // the last time handed out, in Unix nanoseconds
+	random rand.ChaCha8
+}
+
+func (s *source) next() (nanos, random uint64) {
+	s.mu.Lock()
+	// The monotonic clock costs half as much as time.Now, so it bridges the
+	// millisecond after each reading.
+	elapsed := time.Since(s.read)
+	if elapsed < 0 || elapsed >= time.Millisecond {
+		s.refresh()
+		elapsed = 0
+	}
+	s.last = max(s.read.UnixNano()+int64(elapsed), s.last+1)
+	nanos, random = uint64(s.last), s.random.Uint64()
+	s.mu.Unlock()
+	return nanos, random
+}
+
+// refresh also takes a new seed, so that clones of a virtual machine part ways.
+func (s *source) refresh() {
+	var seed [32]byte
+	_, _ = crand.Read(seed[:]) // never fails
+	s.random.Seed(seed)
+	s.read = time.Now()
+}

@@ -1,0 +1,62 @@
+// Package uuidbin makes time-ordered UUIDs (RFC 9562), which go in at the end
+// of an index instead of all over it. It needs only the standard library.
+//
+// Prefer [NewV7]. [NewV1] and [Swap] are for MySQL tables that already hold
+// UUID_TO_BIN(UUID(), 1).
+//
+// UUIDs from one process strictly rise, even when the clock stands still or
+// steps back. Each shows when it was made. Package types has the field types
+// that store and print them.
+package uuidbin
+
+import "encoding/binary"
+
+// NewV7 returns a version 7 UUID: 48 bits of Unix milliseconds, 20 bits of
+// fraction, and 54 bits from a cryptographic generator.
+func NewV7() [16]byte {
+	return v7(process.next())
+}
+
+// NewV1 returns a version 1 UUID. Its node is random with the multicast bit
+// set, never a MAC address, and with part of the clock sequence gives 54 bits
+// from a cryptographic generator. Such UUIDs rise once passed through [Swap].
+func NewV1() [16]byte {
+	return v1(process.next())
+}
+
+const variant = 0b10 << 62
+
+func v7(nanos, random uint64) [16]byte {
+	// 2^20 exceeds a million, so distinct nanoseconds give distinct fractions.
+	millis, fraction := nanos/1e6, nanos%1e6<<20/1e6
+	return join(millis<<16|7<<12|fraction>>8, variant|fraction&0xff<<54|random>>10)
+}
+
+func v1(nanos, random uint64) [16]byte {
+	const (
+		unixEpoch = 0x01b21dd213814000 // in 100 ns since 1582-10-15
+		multicast = 1 << 40
+	)
+	// The top of the clock sequence orders UUIDs within one 100 ns interval.
+	t := nanos/100 + unixEpoch
+	return Unswap(join(1<<60|t, variant|nanos%100<<55|multicast|random>>9))
+}
+
+func join(hi, lo uint64) (u [16]byte) {
+	binary.BigEndian.PutUint64(u[:8], hi)
+	binary.BigEndian.PutUint64(u[8:], lo)
+	return u
+}
+
+// Swap moves the slow-changing time fields of a version 1 UUID to the front,
+// as MySQL's UUID_TO_BIN(u, 1) does.
+func Swap(u [16]byte) [16]byte {
+	u[0], u[1], u[2], u[3], u[4], u[5], u[6], u[7] = u[6], u[7], u[4], u[5], u[0], u[1], u[2], u[3]
+	return u
+}
+
+// Unswap undoes [Swap], as MySQL's BIN_TO_UUID(b, 1) does.
+func Unswap(b [16]byte) [16]byte {
+	b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7] = b[4], b[5], b[6], b[7], b[2], b[3], b[0], b[1]
+	return b
+}

@@ -1,0 +1,139 @@
+package uuidbin
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math/bits"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/gormid/gormid/internal/testdb"
+)
+
+// versions gives each generator in the order that it promises.
+var versions = []struct {
+	version uuid.Version
+	make    func() [16]byte
+	encode  func(nanos, random uint64) [16]byte
+	sortKey func([16]byte) [16]byte
+}{
+	{7, NewV7, v7, func(u [16]byte) [16]byte { return u }},
+	{1, NewV1, v1, Swap},
+}
+
+func TestTimeFieldsMatchRFC9562(t *testing.T) {
+	nanos := uint64(time.Date(2022, 2, 22, 19, 22, 22, 0, time.UTC).UnixNano())
+	testdb.Equal(t, uuid.UUID(v1(nanos, 0)).String(), "c232ab00-9414-11ec-8000-010000000000")
+	testdb.Equal(t, uuid.UUID(v7(nanos, 0)).String(), "017f22e2-79b0-7000-8000-000000000000")
+}
+
+func TestSwapMatchesTheMySQLManual(t *testing.T) {
+	u := uuid.MustParse("6ccd780c-baba-1026-9564-5b8c656024db")
+	swapped := Swap(u)
+	testdb.Equal(t, strings.ToUpper(hex.EncodeToString(swapped[:])), "1026BABA6CCD780C95645B8C656024DB")
+	testdb.Equal(t, Unswap(swapped), u)
+}
+
+func TestSwapMatchesMySQL(t *testing.T) {
+	db := testdb.New(t, "mysql").SQL(t)
+	for range 50 {
+		u := uuid.UUID(NewV1())
+		swapped := Swap(u)
+		var (
+			stored []byte
+			text   string
+		)
+		testdb.Must(t, db.QueryRow("SELECT UUID_TO_BIN(?, 1), BIN_TO_UUID(?, 1)", u.String(), swapped[:]).Scan(&stored, &text))
+		testdb.Equal(t, stored, swapped[:])
+		testdb.Equal(t, text, u.String())
+	}
+}
+
+func TestAnotherLibraryReadsThem(t *testing.T) {
+	for _, v := range versions {
+		before := time.Now().Add(-time.Second)
+		u := uuid.UUID(v.make())
+		testdb.Equal(t, u.Version(), v.version)
+		testdb.Equal(t, u.Variant(), uuid.RFC4122)
+		if made := time.Unix(u.Time().UnixTime()); made.Before(before) || made.After(time.Now().Add(time.Second)) {
+			t.Errorf("v%d has the time %v", v.version, made)
+		}
+	}
+	testdb.Equal(t, NewV1()[10]&1, 1) // multicast
+}
+
+func TestTheNextNanosecondSortsHigherWhateverTheRandomBits(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, v := range versions {
+		for i := range 200_000 {
+			nanos := random.Uint64N(1 << 62)
+			if i%2 == 0 {
+				nanos += 999_999 - nanos%1e6
+			}
+			a, b := v.sortKey(v.encode(nanos, 1<<64-1)), v.sortKey(v.encode(nanos+1, 0))
+			if bytes.Compare(a[:], b[:]) >= 0 {
+				t.Fatalf("v%d at %d: %x, then %x", v.version, nanos, a, b)
+			}
+		}
+	}
+}
+
+func TestTimeRisesWhenTheClockStandsStillOrStepsBack(t *testing.T) {
+	var s source
+	last, _ := s.next()
+	synctest.Test(t, func(t *testing.T) { // its clock stands still in 2000
+		for range 1000 {
+			nanos, _ := s.next()
+			if nanos <= last {
+				t.Fatalf("%d after %d", nanos, last)
+			}
+			last = nanos
+		}
+	})
+}
+
+func TestConcurrentCallersEachSeeRisingUUIDs(t *testing.T) {
+	for _, v := range versions {
+		var (
+			wg   sync.WaitGroup
+			seen sync.Map
+		)
+		for range 4 {
+			wg.Go(func() {
+				var last [16]byte
+				for range 5000 {
+					u := v.sortKey(v.make())
+					if _, twice := seen.LoadOrStore(u, true); twice || bytes.Compare(u[:], last[:]) <= 0 {
+						t.Errorf("%x after %x", u, last)
+					}
+					last = u
+				}
+			})
+		}
+		wg.Wait()
+	}
+}
+
+func TestFiftyFourBitsAreRandom(t *testing.T) {
+	for _, v := range versions {
+		a, b := v.encode(1, 0), v.encode(1, 1<<64-1)
+		testdb.Equal(t, bits.OnesCount64(binary.BigEndian.Uint64(a[8:])^binary.BigEndian.Uint64(b[8:])), 54)
+	}
+	var a, b source
+	_, x := a.next()
+	_, y := b.next()
+	if x == y {
+		t.Error("two sources have the same seed")
+	}
+}
+
+func TestNoAllocations(t *testing.T) {
+	testdb.Equal(t, testing.AllocsPerRun(1000, func() { NewV7(); NewV1() }), 0)
+}
