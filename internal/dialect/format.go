@@ -1,0 +1,63 @@
+package dialect
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Format describes one of the library's tables. Formats are stored data that
+// old and new releases share: a column may be added with a default, and none
+// may change.
+type Format struct {
+	DefaultName string
+	columns     []string
+}
+
+// Nodes is the table that snowflake nodes are leased from.
+var Nodes = Format{
+	DefaultName: "gormid_nodes",
+	columns: []string{
+		"node bigint NOT NULL PRIMARY KEY",
+		"version bigint NOT NULL",
+		"hi bigint NOT NULL",
+		"released boolean NOT NULL",
+		"layout varchar(255) NOT NULL",
+		"host varchar(255) NOT NULL",
+		"pid bigint NOT NULL",
+	},
+}
+
+// Counters is Meituan Leaf's table of segment counters.
+var Counters = Format{
+	DefaultName: "leaf_alloc",
+	columns: []string{
+		"biz_tag varchar(128) NOT NULL PRIMARY KEY",
+		"max_id bigint NOT NULL DEFAULT 1",
+		"step int NOT NULL",
+		"description varchar(256)",
+		"update_time timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP",
+	},
+}
+
+// DDL returns the statement that creates the table, under its default name if
+// name is empty.
+func (f Format) DDL(d Dialect, name string) (string, error) {
+	quoted, err := d.quote(cmp.Or(name, f.DefaultName))
+	if err != nil {
+		return "", err
+	}
+	ddl := "CREATE TABLE IF NOT EXISTS " + quoted + " (\n  " + strings.Join(f.columns, ",\n  ") + "\n)"
+	if d == MySQL {
+		ddl += " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
+	}
+	return ddl, nil
+}
+
+// probe selects nothing, and fails unless every column is there to read.
+func (f Format) probe() string {
+	names := make([]string, len(f.columns))
+	for i, column := range f.columns {
+		names[i], _, _ = strings.Cut(column, " ")
+	}
+	return "SELECT " + strings.Join(names, ", ") + " FROM {table} WHERE 1 = 0"
+}

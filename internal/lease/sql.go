@@ -1,0 +1,75 @@
+package lease
+
+import (
+	"context"
+	"time"
+
+	"github.com/gormid/gormid/internal/dialect"
+)
+
+// SQL is a Store on a table in the dialect.Nodes format.
+type SQL struct {
+	Table *dialect.Table
+}
+
+// Now implements Store.
+func (s SQL) Now(ctx context.Context) (time.Time, error) {
+	return s.Table.Now(ctx)
+}
+
+// Rows implements Store. A read that takes in the layout row precedes a claim,
+// so it makes the table first. Any other does so on failure, in case the table
+// was dropped under a running process.
+func (s SQL) Rows(ctx context.Context, first, last int64) ([]Row, error) {
+	if first != LayoutNode {
+		if rows, err := s.List(ctx, first, last); err == nil || ctx.Err() != nil {
+			return rows, err
+		}
+	}
+	if err := s.Table.Ensure(ctx); err != nil {
+		return nil, err
+	}
+	return s.List(ctx, first, last)
+}
+
+// List is Rows for an observer: it never writes.
+func (s SQL) List(ctx context.Context, first, last int64) (list []Row, err error) {
+	err = s.Table.Read(ctx, func(tx dialect.Tx) error {
+		rows, err := tx.Query(ctx, `SELECT node, version, hi, released, layout, host, pid
+			FROM {table} WHERE node BETWEEN ? AND ? ORDER BY node`, first, last)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var r Row
+			if err := rows.Scan(&r.Node, &r.Version, &r.Hi, &r.Released, &r.Layout, &r.Host, &r.PID); err != nil {
+				return err
+			}
+			list = append(list, r)
+		}
+		return rows.Err()
+	})
+	return list, err
+}
+
+// Insert implements Store. It is no upsert, because with clientFoundRows=true
+// an upsert that lost reports one row (rule 7).
+func (s SQL) Insert(ctx context.Context, r Row) error {
+	return s.Table.Write(ctx, func(tx dialect.Tx) error {
+		_, err := tx.Exec(ctx, `INSERT INTO {table} (node, version, hi, released, layout, host, pid)
+			VALUES (?, ?, ?, ?, ?, ?, ?)`, r.Node, r.Version, r.Hi, r.Released, r.Layout, r.Host, r.PID)
+		return err
+	})
+}
+
+// Swap implements Store.
+func (s SQL) Swap(ctx context.Context, version int64, r Row) (bool, error) {
+	var n int64
+	err := s.Table.Write(ctx, func(tx dialect.Tx) (err error) {
+		n, err = tx.Exec(ctx, `UPDATE {table} SET version = ?, hi = ?, released = ?, host = ?, pid = ?
+			WHERE node = ? AND version = ?`, r.Version, r.Hi, r.Released, r.Host, r.PID, r.Node, version)
+		return err
+	})
+	return err == nil && n == 1, err
+}

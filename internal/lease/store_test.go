@@ -1,0 +1,100 @@
+package lease_test
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/lease"
+	"github.com/gormid/gormid/internal/lease/leasetest"
+	"github.com/gormid/gormid/internal/testdb"
+)
+
+// The simulation's findings carry over to SQL only as far as this suite holds
+// the stores to the same behaviour.
+func TestStoresConform(t *testing.T) {
+	t.Run("memory", func(t *testing.T) { conform(t, &leasetest.Memory{}) })
+	testdb.Each(t, conformSQL)
+	for params, kinds := range map[string][]string{
+		"autocommit=0":                               {"mysql", "mariadb"},
+		"clientFoundRows=true":                       {"mysql", "mariadb"},
+		"interpolateParams=true":                     {"mysql", "mariadb"},
+		"time_zone=%27-07:00%27":                     {"mysql", "mariadb"},
+		"transaction_isolation=%27SERIALIZABLE%27":   {"mysql"},
+		"tx_isolation=%27SERIALIZABLE%27":            {"mariadb"},
+		"timezone=Asia/Tokyo":                        {"postgres"},
+		"default_transaction_isolation=serializable": {"postgres"},
+		"default_query_exec_mode=simple_protocol":    {"postgres"},
+	} {
+		t.Run(params, func(t *testing.T) {
+			testdb.On(t, kinds, func(t *testing.T, d testdb.DB) { conformSQL(t, d.With(params)) })
+		})
+	}
+}
+
+func conformSQL(t *testing.T, d testdb.DB) {
+	table, err := dialect.Open(t.Context(), d.SQL(t), dialect.Nodes, "")
+	testdb.Must(t, err)
+	conform(t, lease.SQL{Table: table})
+}
+
+func conform(t *testing.T, s lease.Store) {
+	ctx := t.Context()
+	expect := func(first, last int64, want ...lease.Row) {
+		t.Helper()
+		rows, err := s.Rows(ctx, first, last)
+		testdb.Must(t, err)
+		testdb.Equal(t, append([]lease.Row(nil), rows...), want)
+	}
+	swap := func(version int64, row lease.Row) bool {
+		swapped, err := s.Swap(ctx, version, row)
+		if err != nil {
+			t.Error(err)
+		}
+		return swapped
+	}
+
+	now, err := s.Now(ctx)
+	testdb.Must(t, err)
+	if off := time.Since(now); off.Abs() > time.Minute {
+		t.Fatalf("the clock is off by %v", off)
+	}
+
+	expect(lease.LayoutNode, math.MaxInt64)
+	high := lease.Row{Node: 1 << 40, Version: math.MaxInt64, Hi: math.MaxInt64, Layout: "l", Host: "hôte'", PID: 7}
+	low := lease.Row{Node: 0, Version: 1, Hi: 10, Layout: "l"}
+	testdb.Equal(t, swap(1, low), false)
+	testdb.Must(t, s.Insert(ctx, high))
+	testdb.Must(t, s.Insert(ctx, low))
+	testdb.ErrorHas(t, s.Insert(ctx, low))
+	expect(lease.LayoutNode, math.MaxInt64, low, high)
+	expect(0, 0, low)
+
+	released := lease.Row{Node: 0, Version: 2, Hi: 5, Released: true, Layout: "l", Host: "h", PID: 8}
+	testdb.Equal(t, swap(3, released), false)
+	testdb.Equal(t, swap(1, released), true)
+	testdb.Equal(t, swap(1, low), false)
+	for range 3 { // on any pooled connection
+		expect(0, math.MaxInt64, released, high)
+	}
+
+	var (
+		wg                sync.WaitGroup
+		inserted, swapped atomic.Int64
+	)
+	for i := range int64(8) {
+		wg.Go(func() {
+			if s.Insert(ctx, lease.Row{Node: 1, Version: 10 + i, Layout: "l"}) == nil {
+				inserted.Add(1)
+			}
+			if swap(2, lease.Row{Node: 0, Version: 10 + i, Hi: 5, Layout: "l"}) {
+				swapped.Add(1)
+			}
+		})
+	}
+	wg.Wait()
+	testdb.Equal(t, [2]int64{inserted.Load(), swapped.Load()}, [2]int64{1, 1})
+}

@@ -1,0 +1,35 @@
+// Package snowflake issues 64-bit ids that rise with time and never repeat. It
+// needs only the standard library, so it serves database/sql and pgx users as
+// well as the gormid plugin.
+//
+//	ids, err := snowflake.Lease(ctx, sqlDB, snowflake.LeaseConfig{})
+//	if err != nil {
+//		return err
+//	}
+//	defer ids.Close()
+//	id, err := ids.Next(ctx)
+//
+// # Layouts
+//
+// An id is a time, a node number, a sequence number and optional shard bits. A
+// [Layout] gives their widths, decodes ids, and turns times into id bounds. One
+// node issues at most 2^SequenceBits ids a tick; callers that ask for more sleep.
+//
+// # Leased nodes
+//
+// [Lease] picks a node and reserves a window of its ticks in a database table.
+// The generator issues ids only inside windows that the database acknowledged,
+// and windows on one node never overlap. So a crash, a pause or a wrong clock
+// cannot repeat an id. Clocks decide only how true the timestamps are.
+//
+// While the database is down, ids keep coming: first with true timestamps, then
+// from a reserve at the window's end, with timestamps that lag.
+// [Generator.Status] shows both.
+//
+// One id space has one coordinator. Generators that lease from different tables,
+// and fixed nodes, need node ranges that do not overlap.
+//
+// # Fixed nodes
+//
+// [New] takes a node number that you assign, and uses no database.
+package snowflake

@@ -1,0 +1,139 @@
+package snowflake
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/lease"
+)
+
+const (
+	defaultWindow  = 5 * time.Minute
+	minWindow      = time.Second
+	minWindowTicks = 10
+	runAhead       = 100 * time.Millisecond
+	startTimeout   = 15 * time.Second
+)
+
+// LeaseConfig says where and how to lease a node. The zero value works.
+type LeaseConfig struct {
+	// Layout must be the same in every process that shares Table.
+	// The default is Twitter().
+	Layout Layout
+	// Table is "table" or "schema.table", and is created if it is missing.
+	// One table is one id space. The default is "gormid_nodes".
+	Table string
+	// FirstNode and Nodes are the numbers to lease from.
+	// Nodes 0 means all from FirstNode up.
+	FirstNode, Nodes int
+	// Window is how far ahead to reserve, and so how long a crash holds a node.
+	// The default is 5 minutes. It must be at least a second, and is raised to
+	// 10 ticks.
+	Window time.Duration
+	// Logger hears of clock trouble and failed renewals. The default is slog.Default().
+	Logger *slog.Logger
+}
+
+// Lease returns a generator on a node that it reserves in db, which may be
+// MySQL, MariaDB, Postgres or SQLite. It renews the lease in the background
+// until Close. The context bounds start-up only, which takes 15 seconds at most.
+//
+// Lease fails with [ErrNoNode], [ErrLayoutMismatch] or [ErrExhausted], if the
+// configuration is invalid, or if the table cannot be made or written.
+//
+// An in-memory SQLite database cannot be shared with another process, so
+// nothing is leased there: all such generators of one layout draw from one
+// sequence on FirstNode.
+func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error) {
+	cfg, err := cfg.resolved()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	table, err := dialect.Open(ctx, db, dialect.Nodes, cfg.Table)
+	if err != nil {
+		return nil, fmt.Errorf("snowflake: %w", err)
+	}
+	switch inMemory, err := table.InMemory(ctx); {
+	case err != nil:
+		return nil, fmt.Errorf("snowflake: %w", err)
+	case inMemory:
+		return processWide(cfg)
+	}
+	return leaseFrom(ctx, lease.SQL{Table: table}, cfg, realHost(cfg.Logger))
+}
+
+// resolved checks c and fills in its defaults.
+func (c LeaseConfig) resolved() (LeaseConfig, error) {
+	c.Layout = c.Layout.orDefault()
+	c.Table = cmp.Or(c.Table, dialect.Nodes.DefaultName)
+	c.Window = cmp.Or(c.Window, defaultWindow)
+	if err := c.Layout.Validate(); err != nil {
+		return c, err
+	}
+	if err := fits("FirstNode", c.FirstNode, c.Layout.NodeBits); err != nil {
+		return c, err
+	}
+	available := int(mask(c.Layout.NodeBits)) - c.FirstNode + 1
+	if c.Nodes = cmp.Or(c.Nodes, available); c.Nodes < 0 || c.Nodes > available {
+		return c, fmt.Errorf("snowflake: Nodes is %d, but the layout has %d nodes from FirstNode %d up", c.Nodes, available, c.FirstNode)
+	}
+	if c.Window < minWindow {
+		return c, fmt.Errorf("snowflake: Window is %v; it must be at least %v", c.Window, minWindow)
+	}
+	return c, nil
+}
+
+func leaseFrom(ctx context.Context, store lease.Store, cfg LeaseConfig, h host) (*Generator, error) {
+	l := cfg.Layout
+	span := max(l.ticksIn(cfg.Window), minWindowTicks)
+	s := newSource(l, h)
+	s.sequence.ahead, s.sequence.reserve = l.ticksIn(runAhead), span/10
+
+	hostname, _ := os.Hostname() // only for operators to read
+	r := &renewer{source: s, config: cfg, span: span, holder: lease.Holder{
+		Store: store, Layout: l.record(), First: int64(cfg.FirstNode), Count: int64(cfg.Nodes),
+		// The last holder may have run ahead, by a clock a little ahead of ours.
+		Moment: l.ticksIn(5*runAhead) + 1,
+		Host:   strings.ToValidUTF8(hostname, "?"), PID: int64(os.Getpid()),
+		Random: h.random, Logger: h.logger,
+	}}
+	if err := r.start(ctx); err != nil {
+		return nil, err
+	}
+	return newGenerator(s, r), nil
+}
+
+// memorySources holds the sequences of in-memory databases. Two handles may
+// be the same database, and a test may open thousands without closing one.
+var memorySources struct {
+	sync.Mutex
+	byKey map[string]*source
+}
+
+func processWide(cfg LeaseConfig) (*Generator, error) {
+	memorySources.Lock()
+	defer memorySources.Unlock()
+	key := fmt.Sprint(cfg.Layout.record(), " ", cfg.FirstNode)
+	s := memorySources.byKey[key]
+	if s == nil {
+		var err error
+		if s, err = fixedSource(cfg.Layout, cfg.FirstNode, realHost(cfg.Logger)); err != nil {
+			return nil, err
+		}
+		if memorySources.byKey == nil {
+			memorySources.byKey = map[string]*source{}
+		}
+		memorySources.byKey[key] = s
+	}
+	return newGenerator(s, nil), nil
+}

@@ -1,0 +1,265 @@
+package snowflake
+
+import (
+	"database/sql"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gormid/gormid/internal/testdb"
+)
+
+// quick renews three times a second.
+var quick = LeaseConfig{Window: time.Second, Logger: slog.New(slog.DiscardHandler)}
+
+func leased(t *testing.T, db *sql.DB, cfg LeaseConfig) *Generator {
+	t.Helper()
+	g, err := Lease(t.Context(), db, cfg)
+	testdb.Must(t, err)
+	t.Cleanup(func() { _ = g.Close() })
+	return g
+}
+
+// outlastWindow takes ids until one has a true timestamp that only a renewal
+// after the call can have allowed.
+func outlastWindow(t *testing.T, g *Generator) (ids []int64) {
+	t.Helper()
+	end := time.Now().Add(g.Status().Remaining)
+	testdb.Eventually(t, "the lease is renewed", func() bool {
+		id := next(t, g)
+		ids = append(ids, id)
+		made := g.Status().Layout.Decode(id).Time
+		return made.After(end) && time.Since(made).Abs() < time.Second
+	})
+	return ids
+}
+
+// shareOneNode holds the only node, is renewed, keeps others out, and hands over.
+func shareOneNode(t *testing.T, db *sql.DB, table string) {
+	cfg := quick
+	cfg.Table, cfg.Nodes = table, 1
+	first := leased(t, db, cfg)
+	ids := outlastWindow(t, first)
+
+	cfg.Window = time.Minute
+	testdb.Must(t, first.Close())
+	second := leased(t, db, cfg)
+	ids = append(ids, fill(t, second, 300_000)...)
+	_, err := Lease(t.Context(), db, cfg)
+	wantError(t, err, ErrNoNode)
+	testdb.Must(t, second.Close())
+	ids = append(ids, fill(t, leased(t, db, cfg), 10_000)...)
+
+	testdb.Equal(t, slices.IsSorted(ids), true)
+	testdb.Distinct(t, ids)
+}
+
+func TestLeaseInRealSetUps(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ mysql, postgres string }{
+		"one connection":  {},
+		"session options": {"autocommit=0&clientFoundRows=true&time_zone=%27%2B09:00%27", "timezone=America/Lima"},
+		"serializable":    {"transaction_isolation=%27SERIALIZABLE%27", "default_transaction_isolation=serializable"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testdb.Each(t, func(t *testing.T, d testdb.DB) {
+				switch {
+				case c.mysql == "":
+				case d.Kind == "mysql":
+					d = d.With(c.mysql)
+				case d.Kind == "mariadb":
+					d = d.With(strings.Replace(c.mysql, "transaction_", "tx_", 1))
+				case d.Kind == "postgres":
+					d = d.With(c.postgres)
+				default:
+					t.Skip("SQLite has no such setting")
+				}
+				db := d.SQL(t)
+				if c.mysql == "" {
+					db.SetMaxOpenConns(1)
+				}
+				shareOneNode(t, db, "")
+			})
+		})
+	}
+	t.Run("PgBouncer in transaction mode", func(t *testing.T) {
+		t.Parallel()
+		pooled := testdb.DB{Driver: "pgx", DSN: testdb.Env(t, "pgbouncer")}
+		schema := testdb.New(t, "postgres").Schema
+		shareOneNode(t, pooled.SQL(t), schema+".nodes")
+	})
+}
+
+func TestSixtyFourStartAtOnceOnAnEmptyDatabase(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		var (
+			wg    sync.WaitGroup
+			nodes = make([]int64, 64)
+		)
+		for i := range nodes {
+			db := d.SQL(t)
+			wg.Go(func() {
+				g, err := Lease(t.Context(), db, LeaseConfig{Nodes: len(nodes)})
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				t.Cleanup(func() { _ = g.Close() })
+				nodes[i] = int64(g.Status().Node)
+			})
+		}
+		wg.Wait()
+		testdb.Distinct(t, nodes)
+	})
+}
+
+func TestOnlyOneOfTwoRacingLayoutsWins(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		var (
+			wg   sync.WaitGroup
+			errs [2]error
+			db   = d.SQL(t)
+		)
+		for i, l := range []Layout{Twitter(), JSSafe()} {
+			wg.Go(func() {
+				var g *Generator
+				g, errs[i] = Lease(t.Context(), db, LeaseConfig{Layout: l})
+				_ = g.Close()
+			})
+		}
+		wg.Wait()
+		winner, loser := Twitter(), errs[1]
+		if errs[0] != nil {
+			winner, loser = JSSafe(), errs[0]
+			testdb.Must(t, errs[1])
+		}
+		wantError(t, loser, ErrLayoutMismatch)
+		testdb.ErrorHas(t, loser, "node=10", "node=5", "another Table")
+
+		winner.DatacenterBits = 2
+		leased(t, db, LeaseConfig{Layout: winner})
+	})
+}
+
+func TestWithoutDDLRightsTheErrorGivesTheDDL(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		db := d.Restricted(t).SQL(t)
+		_, err := Lease(t.Context(), db, LeaseConfig{})
+		testdb.ErrorHas(t, err, "DDL rights", "CREATE TABLE")
+		_, ddl, _ := strings.Cut(err.Error(), "on it:\n")
+		testdb.Exec(t, d.SQL(t), ddl)
+		next(t, leased(t, db, LeaseConfig{}))
+	})
+}
+
+func TestAReadOnlyServerIsNamed(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		for range 2 { // without the table, then with it
+			_, err := Lease(t.Context(), d.ReadOnly().SQL(t), LeaseConfig{})
+			testdb.ErrorHas(t, err, "read-only", "primary")
+			testdb.Equal(t, strings.Contains(err.Error(), "gave up"), false)
+			leased(t, d.SQL(t), LeaseConfig{})
+		}
+	})
+}
+
+func TestATableWithoutTransactionsIsRefused(t *testing.T) {
+	testdb.On(t, []string{"mysql", "mariadb"}, func(t *testing.T, d testdb.DB) {
+		db := d.SQL(t)
+		testdb.Must(t, leased(t, db, LeaseConfig{}).Close())
+		testdb.Exec(t, db, "ALTER TABLE gormid_nodes ENGINE=MyISAM")
+		_, err := Lease(t.Context(), db, LeaseConfig{})
+		testdb.ErrorHas(t, err, "MyISAM", "ENGINE=InnoDB")
+	})
+}
+
+func TestTableNamesAreQuoted(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := d.SQL(t)
+		for _, name := range []string{"order", "a`b\"c'd ?$1; --"} {
+			leased(t, db, LeaseConfig{Table: name, Nodes: 1})
+			_, err := Lease(t.Context(), db, LeaseConfig{Table: name, Nodes: 1})
+			wantError(t, err, ErrNoNode)
+		}
+		for _, name := range []string{"a.b.c", "a.", "a\x00"} {
+			_, err := Lease(t.Context(), db, LeaseConfig{Table: name})
+			testdb.ErrorHas(t, err, "schema.table")
+		}
+	})
+}
+
+// Whatever this test writes by hand is the released format.
+func TestATableFromTheFirstReleaseIsRead(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		const layout = "'epoch=2010-11-04T01:42:54.657Z,tick=1ms,time=41,node=10,sequence=12,shard=0'"
+		db := d.SQL(t)
+		testdb.Exec(t, db,
+			`CREATE TABLE gormid_nodes (node bigint NOT NULL PRIMARY KEY, version bigint NOT NULL, hi bigint NOT NULL,
+				released boolean NOT NULL, layout varchar(255) NOT NULL, host varchar(255) NOT NULL, pid bigint NOT NULL)`,
+			"INSERT INTO gormid_nodes VALUES (-1, 1, 0, false, "+layout+", 'a', 1), (0, 2, 2000000000000, false, "+layout+", 'a', 1), "+
+				"(1, 3, 2000000000000, true, "+layout+", 'a', 1), (2, 4, 5, false, "+layout+", 'a', 1)")
+		testdb.Equal(t, leased(t, db, LeaseConfig{Nodes: 3}).Status().Node, 2)
+	})
+}
+
+func TestProcessesOutliveAnOperatorsDeletions(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := d.SQL(t)
+		a, b := leased(t, db, quick), leased(t, db, quick)
+		var ids []int64
+		for _, statement := range []string{"DELETE FROM gormid_nodes WHERE node >= 0", "DROP TABLE gormid_nodes"} {
+			testdb.Exec(t, db, statement)
+			ids = slices.Concat(ids, outlastWindow(t, a), outlastWindow(t, b))
+			var rows int
+			testdb.Must(t, db.QueryRow("SELECT count(*) FROM gormid_nodes").Scan(&rows))
+			testdb.Equal(t, rows, 3)
+		}
+		testdb.Distinct(t, ids)
+	})
+}
+
+func TestASilentLinkStopsNeitherIDsNorClose(t *testing.T) {
+	t.Parallel()
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		link := testdb.NewLink(t, d)
+		g := leased(t, link.DB.SQL(t), quick)
+		link.Silence(true)
+		testdb.Eventually(t, "the outage has lasted three windows", func() bool {
+			next(t, g)
+			return g.Status().Lag > 3*quick.Window && g.Status().Err != nil
+		})
+		link.Silence(false)
+		outlastWindow(t, g)
+
+		link.Silence(true)
+		testdb.ErrorHas(t, g.Close(), "stays held")
+	})
+}
+
+func TestInMemoryDatabasesShareOneSequenceAndNoTable(t *testing.T) {
+	db := testdb.DB{Driver: "sqlite", DSN: ":memory:"}.SQL(t)
+	a, b := leased(t, db, LeaseConfig{}), leased(t, db, LeaseConfig{})
+	ids := []int64{next(t, a), next(t, b), next(t, a)}
+	testdb.Must(t, a.Close())
+	wantError(t, a.Status().Err, ErrClosed)
+	ids = append(ids, next(t, b))
+	testdb.Equal(t, slices.IsSorted(ids), true)
+	testdb.Distinct(t, ids)
+	_, err := db.Exec("SELECT * FROM gormid_nodes")
+	testdb.ErrorHas(t, err, "no such table")
+}
+
+func TestBadLeaseConfigs(t *testing.T) {
+	for want, cfg := range map[string]LeaseConfig{
+		"FirstNode 1024": {FirstNode: 1024}, "Nodes is -1": {Nodes: -1}, "has 24 nodes": {FirstNode: 1000, Nodes: 25},
+		"at least 1s": {Window: time.Millisecond}, "no Epoch": {Layout: Layout{TimeBits: 1}}, "database is nil": {},
+	} {
+		_, err := Lease(t.Context(), nil, cfg)
+		testdb.ErrorHas(t, err, want)
+	}
+}

@@ -1,0 +1,173 @@
+package snowflake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/lease"
+)
+
+const (
+	attemptTimeout = 5 * time.Second
+	closeTimeout   = 2 * time.Second
+	firstRetry     = 10 * time.Millisecond
+	slowestRetry   = time.Second
+)
+
+// renewer keeps a source supplied with windows. All lease SQL after start-up
+// runs on its goroutine, never on a caller's or in a caller's transaction.
+type renewer struct {
+	source *source
+	holder lease.Holder
+	config LeaseConfig
+	span   int64 // of a window, in ticks
+
+	cancel  context.CancelFunc
+	last    int64      // the last tick issued; set before cancel
+	stopped chan error // the outcome of the release
+}
+
+// final marks an error that trying again within start-up will not cure.
+type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }
+
+// start reserves the first window and then renews in the background.
+func (r *renewer) start(ctx context.Context) error {
+	var cause error
+	for retry := firstRetry; ; retry = min(2*retry, r.slowestRetry()) {
+		err := r.renew(ctx)
+		if err == nil {
+			break
+		}
+		if errors.As(err, new(final)) || dialect.Permanent(err) {
+			return err
+		}
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+		if !r.pause(ctx, retry) {
+			return fmt.Errorf("%w (gave up: %w)", cause, ctx.Err())
+		}
+	}
+	ctx, r.cancel = context.WithCancel(context.Background())
+	r.stopped = make(chan error, 1)
+	go func() {
+		r.run(ctx)
+		r.stopped <- r.release()
+	}()
+	return nil
+}
+
+func (r *renewer) run(ctx context.Context) {
+	logger, failing := r.source.host.logger, false
+	for wait := r.interval(); r.pause(ctx, wait); {
+		err := r.renew(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil:
+			if failing {
+				logger.Info("snowflake: the lease is renewed again")
+			}
+			failing, wait = false, r.interval()
+		case failing:
+			r.source.fail(err)
+			wait = min(2*wait, r.slowestRetry())
+		default:
+			r.source.fail(err)
+			logger.Warn("snowflake: cannot renew the lease; ids go on from the window and then its reserve", "err", err)
+			failing, wait = true, firstRetry
+		}
+	}
+}
+
+// interval leaves two thirds of the window for trouble. Clocks are checked at
+// each renewal, so a very long window does not stretch it.
+func (r *renewer) interval() time.Duration {
+	l := r.source.layout
+	return min(l.startOf(r.span).Sub(l.startOf(0))/3, time.Hour)
+}
+
+func (r *renewer) slowestRetry() time.Duration { return min(r.interval()/3, slowestRetry) }
+
+// pause waits for a little less than d, so that processes that started together
+// drift apart. It returns false if ctx ends first.
+func (r *renewer) pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d - time.Duration(r.source.host.random(int64(d/4)))):
+		return true
+	}
+}
+
+// renew makes one attempt to set the clock and reserve a window.
+func (r *renewer) renew(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	s, l := r.source, r.source.layout
+
+	asked := s.elapsed()
+	reference, err := r.holder.Store.Now(ctx)
+	if err != nil {
+		return fmt.Errorf("snowflake: reading the database's clock: %w", err)
+	}
+	wall, answered := s.host.wall(), s.elapsed()
+	now := s.correct(reading{reference: reference, delay: answered - asked, wall: wall, elapsed: answered})
+	if err := l.usableAt(now); err != nil {
+		return final{err}
+	}
+
+	tick := l.tickAt(now)
+	window, err := r.holder.Reserve(ctx, tick, tick+min(r.span, l.lastTick()-tick))
+	if err != nil {
+		return r.explain(err, now)
+	}
+	s.grant(window)
+	return nil
+}
+
+func (r *renewer) explain(err error, now time.Time) error {
+	var (
+		c     = r.config
+		full  lease.FullError
+		other lease.LayoutError
+	)
+	switch {
+	case errors.As(err, &full):
+		frees := c.Layout.endOf(full.Hi)
+		return final{fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, unless its holder renews it; "+
+			"close generators before exit, widen the node range or shorten Window",
+			ErrNoNode, c.FirstNode, c.FirstNode+c.Nodes-1, c.Table, frees.Sub(now).Round(time.Millisecond), stamp(frees))}
+	case errors.As(err, &other):
+		return final{fmt.Errorf("%w: %s records %s, but this process has %s; use the recorded layout, or another Table for a separate id space",
+			ErrLayoutMismatch, c.Table, other.Stored, c.Layout.record())}
+	}
+	return fmt.Errorf("snowflake: leasing from %s: %w", c.Table, err)
+}
+
+func (r *renewer) release() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	return r.holder.Release(ctx, r.last)
+}
+
+// stop ends renewal and gives back the ticks after last.
+func (r *renewer) stop(last int64) error {
+	r.last = last
+	r.cancel()
+	var err error
+	select {
+	case err = <-r.stopped:
+	case <-time.After(closeTimeout + time.Second): // a driver that ignores its context
+		err = context.DeadlineExceeded
+	}
+	if err != nil {
+		return fmt.Errorf("snowflake: the node stays held until its window ends: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,314 @@
+package snowflake
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gormid/gormid/internal/lease"
+	"github.com/gormid/gormid/internal/lease/leasetest"
+	"github.com/gormid/gormid/internal/testdb"
+)
+
+// rig is a coordinator and a host whose faults a test switches by hand.
+type rig struct {
+	leasetest.Memory
+	t                    *testing.T
+	down, silent, lossy  atomic.Bool
+	locked               atomic.Int64 // writes against this version hang
+	dbOffset, wallOffset atomic.Int64
+	logMu                sync.Mutex
+	log                  strings.Builder
+}
+
+var errDown = errors.New("connection refused")
+
+func newRig(t *testing.T) *rig { return &rig{t: t} }
+
+func (r *rig) Now(ctx context.Context) (time.Time, error) {
+	return time.Now().Round(0).Add(time.Duration(r.dbOffset.Load())), r.reach(ctx)
+}
+
+func (r *rig) Swap(ctx context.Context, version int64, row lease.Row) (bool, error) {
+	if version == r.locked.Load() {
+		<-ctx.Done()
+		return false, ctx.Err()
+	}
+	if err := r.reach(ctx); err != nil {
+		return false, err
+	}
+	swapped, err := r.Memory.Swap(ctx, version, row)
+	if r.lossy.Load() {
+		return false, errDown
+	}
+	return swapped, err
+}
+
+func (r *rig) reach(ctx context.Context) error {
+	if r.silent.Load() {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	if r.down.Load() {
+		return errDown
+	}
+	return nil
+}
+
+func (r *rig) Write(p []byte) (int, error) {
+	r.logMu.Lock()
+	defer r.logMu.Unlock()
+	return r.log.Write(p)
+}
+
+func (r *rig) logged(phrase string) int {
+	r.logMu.Lock()
+	defer r.logMu.Unlock()
+	return strings.Count(r.log.String(), phrase)
+}
+
+func (r *rig) host() host {
+	return host{
+		wall:   func() time.Time { return time.Now().Round(0).Add(time.Duration(r.wallOffset.Load())) },
+		random: rand.Int64N, logger: slog.New(slog.NewTextHandler(r, nil)),
+	}
+}
+
+func (r *rig) tryLease(cfg LeaseConfig) (*Generator, error) {
+	if cfg.Layout == (Layout{}) {
+		cfg.Layout = early2000()
+	}
+	cfg, err := cfg.resolved()
+	testdb.Must(r.t, err)
+	g, err := leaseFrom(r.t.Context(), r, cfg, r.host())
+	r.t.Cleanup(func() { _ = g.Close() })
+	return g, err
+}
+
+func (r *rig) lease(cfg LeaseConfig) *Generator {
+	r.t.Helper()
+	g, err := r.tryLease(cfg)
+	testdb.Must(r.t, err)
+	return g
+}
+
+func (r *rig) rows() []lease.Row {
+	rows, _ := r.Rows(r.t.Context(), lease.LayoutNode, math.MaxInt64)
+	return rows
+}
+
+// withRig runs f on a fake clock. It fails if a goroutine outlives Close.
+func withRig(t *testing.T, f func(*testing.T, *rig)) {
+	synctest.Test(t, func(t *testing.T) { f(t, newRig(t)) })
+}
+
+// steady takes an id every 100 ms, none of which may fail, stall or fall. It
+// returns how far the last timestamp trails the true time.
+func steady(t *testing.T, g *Generator, d time.Duration) time.Duration {
+	t.Helper()
+	last := next(t, g)
+	for end := time.Now().Add(d); time.Now().Before(end); {
+		time.Sleep(100 * time.Millisecond)
+		asked := time.Now()
+		id := next(t, g)
+		if time.Since(asked) > 0 || id <= last {
+			t.Fatalf("id %d after %d took %v", id, last, time.Since(asked))
+		}
+		last = id
+	}
+	return time.Since(g.Status().Layout.Decode(last).Time).Truncate(2 * time.Millisecond)
+}
+
+func TestAnOutageOfSeveralWindowsCostsOnlyLag(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		g := r.lease(LeaseConfig{})
+		r.down.Store(true)
+		testdb.Equal(t, steady(t, g, 4*time.Minute), 0)
+		testdb.Equal(t, steady(t, g, 16*time.Minute).Round(time.Second), 15*time.Minute+30*time.Second)
+		status := g.Status()
+		wantError(t, status.Err, errDown)
+		testdb.Equal(t, [2]time.Duration{status.Lag.Round(time.Second), status.Remaining}, [2]time.Duration{930 * time.Second, 0})
+
+		r.down.Store(false)
+		testdb.Equal(t, steady(t, g, 2*time.Second), 0)
+		status = g.Status()
+		testdb.Equal(t, status.Err == nil && status.Lag == 0 && status.Remaining > 4*time.Minute, true)
+		testdb.Equal(t, [2]int{r.logged("cannot renew"), r.logged("renewed again")}, [2]int{1, 1})
+	})
+}
+
+func TestASpentReserveIsUnavailableUntilRenewal(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		g := r.lease(LeaseConfig{Window: time.Second})
+		r.down.Store(true)
+		time.Sleep(time.Minute)
+		fill(t, g, 100*4096)
+
+		start := time.Now()
+		err := g.Fill(t.Context(), make([]int64, 4097))
+		wantError(t, err, ErrUnavailable)
+		wantError(t, err, errDown)
+		testdb.Equal(t, time.Since(start), 3*time.Second)
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err = g.Next(ctx)
+		wantError(t, err, ErrUnavailable)
+		wantError(t, err, context.DeadlineExceeded)
+		testdb.Equal(t, time.Since(start), 4*time.Second)
+
+		time.AfterFunc(time.Second, func() { r.down.Store(false) })
+		next(t, g)
+	})
+}
+
+func TestLostRepliesGrantNothingButStallNothing(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		g := r.lease(LeaseConfig{Nodes: 1})
+		r.lossy.Store(true)
+		testdb.Equal(t, steady(t, g, 4*time.Minute), 0)
+		testdb.Equal(t, g.Status().Remaining.Round(time.Second), time.Minute)
+		r.lossy.Store(false)
+		testdb.Equal(t, steady(t, g, 10*time.Minute), 0)
+		testdb.Equal(t, r.logged("lost the node"), 0)
+	})
+}
+
+func TestALeasedGeneratorRunsAheadThenKeepsToTheLayoutsRate(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		g, start := r.lease(LeaseConfig{}), time.Now()
+		fill(t, g, 100*4096)
+		testdb.Equal(t, time.Since(start), 0)
+		ids := fill(t, g, 50*4096)
+		testdb.Equal(t, (time.Since(start) - 49*time.Millisecond).Truncate(2*time.Millisecond), 0)
+		testdb.Equal(t, time.Until(early2000().Decode(ids[len(ids)-1]).Time), runAhead)
+	})
+}
+
+func TestCloseFreesTheNodeAtOnceAndACrashAfterAWindow(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		var ids []int64
+		for range 3 {
+			g := r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
+			testdb.Equal(t, g.Status().Node, 7)
+			ids = append(ids, fill(t, g, 150*4096)...) // ends on borrowed ticks
+			testdb.Must(t, g.Close())
+			testdb.Must(t, g.Close())
+			wantError(t, g.Status().Err, ErrClosed)
+			wantError(t, g.Fill(t.Context(), []int64{0}), ErrClosed)
+		}
+		testdb.Distinct(t, ids)
+
+		g := r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
+		r.silent.Store(true)
+		start := time.Now()
+		testdb.ErrorHas(t, g.Close(), "stays held")
+		testdb.Equal(t, time.Since(start), closeTimeout)
+		r.silent.Store(false)
+		_, err := r.tryLease(LeaseConfig{FirstNode: 7, Nodes: 1})
+		wantError(t, err, ErrNoNode)
+		testdb.ErrorHas(t, err, "nodes 7 to 7", "frees in 4m58")
+		time.Sleep(5 * time.Minute)
+		r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
+	})
+}
+
+func TestALostNodeIsReplacedAndLoggedOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		damage func(rows []lease.Row) []lease.Row
+		moves  bool
+		log    string
+	}{
+		"taken":    {func(rows []lease.Row) []lease.Row { rows[1].Version, rows[1].Hi = 1, rows[1].Hi+1e9; return rows }, true, "another process"},
+		"restored": {func(rows []lease.Row) []lease.Row { rows[1].Version, rows[1].Hi = 1, 5; return rows }, false, "may repeat ids"},
+		"emptied":  {func([]lease.Row) []lease.Row { return nil }, false, "may repeat ids"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(t *testing.T, r *rig) {
+				g := r.lease(LeaseConfig{})
+				node := g.Status().Node
+				r.Restore(c.damage(r.rows()))
+				testdb.Equal(t, steady(t, g, 10*time.Minute), 0)
+				testdb.Equal(t, g.Status().Node != node, c.moves)
+				testdb.Equal(t, [2]int{r.logged("lost the node"), r.logged(c.log)}, [2]int{1, 1})
+				testdb.Equal(t, r.rows()[0].Node, lease.LayoutNode)
+			})
+		})
+	}
+}
+
+func TestARowThatStaysLockedIsLeftForAnother(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		g := r.lease(LeaseConfig{Nodes: 2})
+		node := g.Status().Node
+		r.locked.Store(r.rows()[1].Version)
+		testdb.Equal(t, steady(t, g, 10*time.Minute), 0)
+		testdb.Equal(t, g.Status().Node, 1-node)
+	})
+}
+
+func TestTimestampsThroughClockFaults(t *testing.T) {
+	for name, c := range map[string]struct {
+		db, wall, lag time.Duration
+		log           string
+	}{
+		"host steps back":          {0, -time.Hour, 0, "stepped back"},
+		"host jumps ahead":         {0, time.Hour, 0, "disagree"},
+		"database jumps ahead":     {time.Hour, 0, 0, "disagree"},
+		"database steps back":      {-time.Hour, 0, 0, "disagree"},
+		"database a little ahead":  {3 * time.Second, 0, -3 * time.Second, "disagree"},
+		"both ahead, as on waking": {time.Hour, time.Hour, -time.Hour, ""},
+		"both step back":           {-time.Minute, -time.Minute, time.Minute, "stepped back"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(t *testing.T, r *rig) {
+				g := r.lease(LeaseConfig{})
+				r.dbOffset.Store(int64(c.db))
+				r.wallOffset.Store(int64(c.wall))
+				testdb.Equal(t, steady(t, g, 10*time.Minute).Round(time.Second), c.lag)
+				if c.log != "" {
+					testdb.Equal(t, [2]int{r.logged("WARN"), r.logged(c.log)}, [2]int{1, 1})
+				}
+			})
+		})
+	}
+}
+
+func TestAFixedNodeOutlivesAStepBack(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		s, err := fixedSource(early2000(), 1, r.host())
+		testdb.Must(t, err)
+		r.wallOffset.Store(int64(-time.Minute))
+		testdb.Equal(t, steady(t, newGenerator(s, nil), 3*time.Minute).Round(time.Second), time.Minute)
+		testdb.Equal(t, r.logged("stepped back"), 1)
+	})
+}
+
+func TestTheLastYearOfALayoutIsLoggedOnce(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		l := Layout{Epoch: time.Now().Add(endNotice + time.Hour - 1<<30*time.Second), Tick: time.Second, TimeBits: 30, SequenceBits: 10}
+		g := r.lease(LeaseConfig{Layout: l})
+		testdb.Equal(t, r.logged("within a year"), 0)
+		time.Sleep(3 * time.Hour)
+		next(t, g)
+		testdb.Equal(t, r.logged("within a year"), 1)
+	})
+}
+
+func TestALayoutThatCannotIssueIsNotRecorded(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		_, err := r.tryLease(LeaseConfig{Layout: JSSafe()})
+		testdb.ErrorHas(t, err, "future")
+		_, err = r.tryLease(LeaseConfig{Layout: Layout{Epoch: time.Unix(0, 0), Tick: time.Second, TimeBits: 8}})
+		wantError(t, err, ErrExhausted)
+		testdb.Equal(t, len(r.rows()), 0)
+	})
+}
