@@ -1,0 +1,188 @@
+package segment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gormid/gormid/internal/excerpt"
+)
+
+const (
+	defaultStep   = 1000
+	maxNameLength = 128 // of Leaf's biz_tag column
+	storeTimeout  = 4 * time.Second
+	maxWait       = storeTimeout + time.Second
+)
+
+// Errors from this package wrap these; test for them with [errors.Is].
+var (
+	// ErrClosed is returned after Close.
+	ErrClosed = errors.New("segment: the allocator is closed")
+	// ErrUnknownName means that the store has no such counter and may not make one.
+	ErrUnknownName = errors.New("segment: unknown counter")
+)
+
+var errOverflow = errors.New("the counter would overflow 64 bits")
+
+// Store keeps the counters. Each only ever rises, and starts at 1.
+type Store interface {
+	// Reserve grants the n ids first … first+n-1 to this caller alone, durably.
+	// It must be safe for concurrent use, and return when ctx ends.
+	Reserve(ctx context.Context, name string, n int64) (first int64, err error)
+}
+
+// Config tunes an [Allocator]. The zero value works.
+type Config struct {
+	// Step is the smallest block, 1000 by default. Blocks double, up to a
+	// million, while they last under 15 minutes, and halve when over 30.
+	Step int64
+	// Strict caches nothing: ids rise across all processes, at one round trip a call.
+	Strict bool
+	// Logger hears of failed refills. The default is slog.Default().
+	Logger *slog.Logger
+}
+
+// Allocator issues positive ids from named counters. A name has 1 to 128
+// characters. An Allocator is safe for concurrent use.
+type Allocator struct {
+	store    Store
+	config   Config
+	counters sync.Map // of *counter, by name
+
+	closed  atomic.Bool
+	life    context.Context // ends at Close
+	end     context.CancelFunc
+	spawn   sync.Mutex // orders the start of a refill and Close
+	refills sync.WaitGroup
+}
+
+// New returns an allocator on store. With a nil store or a negative Step,
+// every call fails and says so.
+func New(store Store, config Config) *Allocator {
+	config.Step = cmp.Or(config.Step, defaultStep)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	a := &Allocator{store: store, config: config}
+	a.life, a.end = context.WithCancel(context.Background())
+	return a
+}
+
+// Next returns the counter's next id. If none is cached, it waits for the
+// store for up to 5 seconds, or until ctx ends.
+func (a *Allocator) Next(ctx context.Context, name string) (int64, error) {
+	var id [1]int64
+	err := a.Fill(ctx, name, id[:])
+	return id[0], err
+}
+
+// Fill sets dst to the counter's next ids, in rising order, and waits as
+// [Allocator.Next] does. If it fails, it takes no cached id. In strict mode it
+// makes one reservation.
+func (a *Allocator) Fill(ctx context.Context, name string, dst []int64) error {
+	c, err := a.counter(name)
+	if err != nil || len(dst) == 0 {
+		return err
+	}
+	if a.config.Strict {
+		b, err := a.reserve(ctx, c, int64(len(dst)))
+		if err == nil {
+			b.take(dst)
+		}
+		return err
+	}
+	c.mu.Lock()
+	plenty := c.cache.have-int64(len(dst)) > c.cache.low
+	if plenty {
+		c.cache.take(dst)
+	}
+	c.mu.Unlock()
+	if plenty {
+		return nil
+	}
+	return a.fillSlow(ctx, c, dst)
+}
+
+// Advance makes every block reserved from now on lie above floor, as when a
+// table already has rows, and drops this allocator's cached ids up to floor.
+// Other processes keep theirs. It never lowers a counter.
+func (a *Allocator) Advance(ctx context.Context, name string, floor int64) error {
+	c, err := a.counter(name)
+	if err != nil {
+		return err
+	}
+	if floor == math.MaxInt64 {
+		return c.wrap(errOverflow)
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if err := advance(ctx, a.store, name, floor); err != nil {
+		return c.wrap(err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cache.raiseFloor(floor)
+	return nil
+}
+
+func advance(ctx context.Context, store Store, name string, floor int64) error {
+	if s, ok := store.(sqlStore); ok {
+		_, err := s.raise(ctx, name, floor+1, 0)
+		return err
+	}
+	// This costs an id, and overshoots when several processes do it at once.
+	first, err := store.Reserve(ctx, name, 1)
+	if err == nil && first < floor {
+		_, err = store.Reserve(ctx, name, floor-first)
+	}
+	return err
+}
+
+// Close stops background refills. The ids still cached become a gap. It does
+// not close the store, and may be called again.
+func (a *Allocator) Close() error {
+	if a == nil || a.end == nil {
+		return nil
+	}
+	a.spawn.Lock()
+	a.closed.Store(true)
+	a.spawn.Unlock()
+	a.end()
+	a.refills.Wait()
+	return nil
+}
+
+func (a *Allocator) counter(name string) (*counter, error) {
+	if a == nil || a.store == nil {
+		return nil, errors.New("segment: the allocator has no Store")
+	}
+	if a.closed.Load() {
+		return nil, ErrClosed
+	}
+	if c, ok := a.counters.Load(name); ok {
+		return c.(*counter), nil
+	}
+	if a.config.Step < 0 {
+		return nil, fmt.Errorf("segment: Step is %d; it must be positive", a.config.Step)
+	}
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	name = strings.Clone(name)
+	c, _ := a.counters.LoadOrStore(name, &counter{name: name, cache: cache{step: a.config.Step}})
+	return c.(*counter), nil
+}
+
+func checkName(name string) error {
+	if name == "" || utf8.RuneCountInString(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+		return fmt.Errorf("segment: invalid counter name %s: want 1 to %d characters of text", excerpt.Quote(name), maxNameLength)
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+package segment_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gormid/gormid/internal/segmenttest"
+	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/segment"
+)
+
+// memory is a store with a latency and a fault that tests set.
+type memory struct {
+	mu      sync.Mutex
+	granted map[string]int64
+	sizes   []int64
+	latency time.Duration
+	fault   error
+}
+
+func newMemory() *memory { return &memory{granted: map[string]int64{}} }
+
+func (m *memory) set(f func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f()
+}
+
+func (m *memory) Reserve(ctx context.Context, name string, n int64) (first int64, err error) {
+	var latency time.Duration
+	m.set(func() { latency = m.latency })
+	select {
+	case <-ctx.Done():
+	case <-time.After(latency):
+	}
+	m.set(func() {
+		m.sizes = append(m.sizes, n)
+		if err = errors.Join(ctx.Err(), m.fault); n < 1 || n > math.MaxInt64-m.granted[name] {
+			err = errors.New("overflow")
+		}
+		if err == nil {
+			first = m.granted[name] + 1
+			m.granted[name] += n
+		}
+	})
+	return first, err
+}
+
+func TestTheMemoryStoreConforms(t *testing.T) {
+	m := newMemory()
+	segmenttest.Conform(t, func() segment.Store { return m })
+}
+
+type rig struct {
+	*testing.T
+	*memory
+	a   *segment.Allocator
+	log *strings.Builder
+}
+
+// withRig runs f on a fake clock. It fails if a goroutine outlives Close.
+func withRig(t *testing.T, config segment.Config, f func(rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := rig{T: t, memory: newMemory(), log: &strings.Builder{}}
+		config.Logger = slog.New(slog.NewTextHandler(r.log, nil))
+		r.a = segment.New(r.memory, config)
+		defer r.a.Close()
+		f(r)
+	})
+}
+
+// take returns the last of n ids, once the background is idle.
+func (r rig) take(n int) (id int64) {
+	r.Helper()
+	for range n {
+		var err error
+		id, err = r.a.Next(r.Context(), "n")
+		testdb.Must(r, err)
+	}
+	synctest.Wait()
+	return id
+}
+
+func (r rig) fail(n int) error { return r.a.Fill(r.Context(), "n", make([]int64, n)) }
+
+func TestTheNextBlockIsFetchedAtATenthAndCallersDoNotWait(t *testing.T) {
+	withRig(t, segment.Config{}, func(r rig) {
+		r.take(99)
+		testdb.Equal(r, r.sizes, []int64{1000})
+		r.take(1)
+		testdb.Equal(r, r.sizes, []int64{1000, 1000})
+		r.set(func() { r.latency = time.Second })
+		start := time.Now()
+		testdb.Equal(r, r.take(1900), 2000)
+		testdb.Equal(r, time.Since(start), 0)
+	})
+}
+
+func TestBlockSizeFollowsDemand(t *testing.T) {
+	withRig(t, segment.Config{Step: 300_000}, func(r rig) {
+		for _, pause := range []time.Duration{0, 0, 0, 0, 20, 31, 31, 31} {
+			time.Sleep(pause * time.Minute)
+			for fetched := len(r.sizes); len(r.sizes) == fetched; synctest.Wait() {
+				testdb.Must(r, r.fail(20_000))
+			}
+		}
+		testdb.Equal(r, r.sizes, []int64{300_000, 300_000, 600_000, 1_000_000, 1_000_000, 500_000, 300_000, 300_000})
+	})
+}
+
+func TestABurstWaitsAndStaysDense(t *testing.T) {
+	withRig(t, segment.Config{Step: 10}, func(r rig) {
+		r.latency = 200 * time.Millisecond
+		var (
+			wg  sync.WaitGroup
+			ids [50][]int64
+		)
+		for i := range ids {
+			ids[i] = make([]int64, 10*(1+i*i))
+			wg.Go(func() {
+				for part := range slices.Chunk(ids[i], 1+i*i) {
+					if err := r.a.Fill(r.Context(), "n", part); err != nil {
+						r.Error(err)
+					}
+				}
+				if !slices.IsSorted(ids[i]) {
+					r.Error("ids fell")
+				}
+			})
+		}
+		wg.Wait()
+		all := slices.Concat(ids[:]...)
+		testdb.Distinct(r, all)
+		testdb.Equal(r, all[len(all)-1], int64(len(all)))
+	})
+}
+
+func TestAnOutageServesTheCacheAndThenSaysWhy(t *testing.T) {
+	withRig(t, segment.Config{Step: 100}, func(r rig) {
+		r.take(1)
+		r.set(func() { r.fault = errors.New("connection refused") })
+		testdb.ErrorHas(r, r.fail(100), `counter "n"`, "connection refused")
+		testdb.Equal(r, r.take(99), 100)
+		testdb.Equal(r, len(r.sizes), 2) // no retry for each id
+		testdb.ErrorHas(r, r.fail(1), "connection refused")
+		r.set(func() { r.fault = nil })
+		testdb.Equal(r, r.take(1), 101)
+		testdb.Equal(r, strings.Count(r.log.String(), "cannot refill"), 1)
+	})
+}
+
+func TestAWaitIsBounded(t *testing.T) {
+	withRig(t, segment.Config{}, func(r rig) {
+		r.latency = time.Hour
+		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+		defer cancel()
+		start := time.Now()
+		_, err := r.a.Next(ctx, "n")
+		testdb.Equal(r, errors.Is(err, context.DeadlineExceeded), true)
+		testdb.ErrorHas(r, r.fail(1), "deadline")
+		testdb.Equal(r, time.Since(start), 6*time.Second)
+
+		time.AfterFunc(time.Second, func() { _ = r.a.Close() })
+		testdb.Equal(r, r.fail(1), segment.ErrClosed)
+		testdb.Equal(r, r.a.Advance(ctx, "n", 1), segment.ErrClosed)
+	})
+}
+
+func TestStrictRisesAcrossAllocatorsAtOneReservationACall(t *testing.T) {
+	withRig(t, segment.Config{Strict: true}, func(r rig) {
+		other, batch := segment.New(r.memory, segment.Config{Strict: true}), make([]int64, 3)
+		testdb.Equal(r, r.take(1), 1)
+		testdb.Must(r, other.Fill(r.Context(), "n", batch))
+		testdb.Equal(r, append(batch, r.take(1)), []int64{2, 3, 4, 5})
+		testdb.Equal(r, r.sizes, []int64{1, 3, 1})
+	})
+}
+
+func TestAdvanceDropsCachedIDs(t *testing.T) {
+	withRig(t, segment.Config{}, func(r rig) {
+		r.take(1)
+		testdb.Must(r, r.a.Advance(r.Context(), "n", 50))
+		testdb.Equal(r, r.take(1), 51)
+		testdb.Must(r, r.a.Advance(r.Context(), "n", 70_000))
+		testdb.Equal(r, r.take(1), 70_001)
+		testdb.ErrorHas(r, r.a.Advance(r.Context(), "n", math.MaxInt64), "overflow")
+	})
+}
+
+func TestAStoreThatWentBackIsRefused(t *testing.T) {
+	withRig(t, segment.Config{Strict: true}, func(r rig) {
+		r.take(5)
+		clear(r.granted)
+		testdb.ErrorHas(r, r.fail(1), "lost writes")
+		testdb.Must(r, r.a.Advance(r.Context(), "n", 5))
+		testdb.Equal(r, r.take(1), 6)
+	})
+}
+
+func TestBadUse(t *testing.T) {
+	for _, name := range []string{"", strings.Repeat("x", 129), "\xff", "a\x00"} {
+		_, err := segment.New(newMemory(), segment.Config{}).Next(t.Context(), name)
+		testdb.ErrorHas(t, err, "1 to 128 characters")
+	}
+	for want, a := range map[string]*segment.Allocator{
+		"no Store": segment.New(nil, segment.Config{}), "has no": {}, "Step is -1": segment.New(newMemory(), segment.Config{Step: -1}),
+	} {
+		_, err := a.Next(t.Context(), "n")
+		testdb.ErrorHas(t, err, want)
+		testdb.Must(t, a.Close())
+	}
+}
+
+func TestCachedIDsAllocateNothing(t *testing.T) {
+	a, ctx, batch := segment.New(newMemory(), segment.Config{Step: 1e9}), t.Context(), make([]int64, 100)
+	defer a.Close()
+	name := strings.Repeat("n", 2)
+	testdb.Equal(t, testing.AllocsPerRun(100, func() {
+		_, _ = a.Next(ctx, name)
+		_ = a.Fill(ctx, name, batch)
+	}), 0)
+}

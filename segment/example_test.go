@@ -1,0 +1,37 @@
+package segment_test
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"log"
+
+	"github.com/gormid/gormid/segment"
+)
+
+func Example() {
+	db, err := sql.Open("sqlite", ":memory:") // or "mysql", or "pgx"
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer db.Close()
+	db.SetMaxOpenConns(1) // each connection would have an in-memory database of its own
+
+	ctx := context.Background()
+	store, err := segment.SQL(ctx, db, segment.SQLConfig{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	counters := segment.New(store, segment.Config{})
+	defer counters.Close()
+
+	// The old system's last invoice was number 5000.
+	if err := counters.Advance(ctx, "invoices", 5000); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(counters.Next(ctx, "invoices"))
+	fmt.Println(counters.Next(ctx, "invoices"))
+	// Output:
+	// 5001 <nil>
+	// 5002 <nil>
+}

@@ -1,0 +1,147 @@
+package segment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+)
+
+// retryEvery spaces out failing refills that no caller is waiting for.
+const retryEvery = time.Second
+
+var errNoAnswer = errors.New("the store does not answer; it is down, or open transactions hold its connections or its file")
+
+// counter is one name's state.
+type counter struct {
+	name string
+
+	mu       sync.Mutex
+	cache    cache
+	highest  int64     // of the ids that the store has granted
+	wanted   int64     // by the callers that are waiting
+	refill   *refill   // in flight, if any
+	failedAt time.Time // zero unless the last refill failed
+}
+
+// refill is one trip to the store. Read err only after done is closed.
+type refill struct {
+	done chan struct{}
+	err  error
+}
+
+func (c *counter) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("segment: counter %q: %w", c.name, err)
+}
+
+// fillSlow is Fill when the cache is low.
+func (a *Allocator) fillSlow(ctx context.Context, c *counter, dst []int64) error {
+	n := int64(len(dst))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cache.have < n {
+		if err := a.await(ctx, c, n); err != nil {
+			return err
+		}
+	}
+	c.cache.take(dst)
+	if c.cache.have <= c.cache.low && c.refill == nil && time.Since(c.failedAt) >= retryEvery {
+		a.startRefill(c)
+	}
+	return nil
+}
+
+// await returns nil once n ids are cached. It releases c.mu while it waits.
+func (a *Allocator) await(ctx context.Context, c *counter, n int64) error {
+	c.wanted += n
+	defer func() { c.wanted -= n }()
+	timeout := time.NewTimer(maxWait)
+	defer timeout.Stop()
+
+	// A refill that was under way may have been doomed before this call came.
+	earlier, cause := c.refill, c.wrap(errNoAnswer)
+	for c.cache.have < n {
+		if c.refill == nil && !a.startRefill(c) {
+			return ErrClosed
+		}
+		r := c.refill
+		c.mu.Unlock()
+		var err error
+		select {
+		case <-r.done:
+			if cause = cmp.Or(r.err, cause); r != earlier {
+				err = r.err
+			}
+		case <-timeout.C:
+			err = cause
+		case <-ctx.Done():
+			err = c.wrap(fmt.Errorf("waiting for a block: %w", ctx.Err()))
+		}
+		c.mu.Lock()
+		if a.closed.Load() {
+			return ErrClosed
+		}
+		if err != nil && c.cache.have < n {
+			return err
+		}
+	}
+	return nil
+}
+
+// startRefill reports false after Close. The caller holds c.mu.
+func (a *Allocator) startRefill(c *counter) bool {
+	a.spawn.Lock()
+	defer a.spawn.Unlock()
+	if a.closed.Load() {
+		return false
+	}
+	r, size := &refill{done: make(chan struct{})}, c.cache.nextSize(time.Now())
+	n := max(size, c.wanted-c.cache.have)
+	c.refill = r
+	a.refills.Go(func() {
+		b, err := a.reserve(a.life, c, n)
+
+		c.mu.Lock()
+		wasFailing := !c.failedAt.IsZero()
+		if c.refill, c.failedAt, r.err = nil, time.Now(), err; err == nil {
+			c.cache.add(b, size, time.Now())
+			c.failedAt = time.Time{}
+		}
+		c.mu.Unlock()
+		close(r.done)
+
+		if err != nil && !wasFailing && !a.closed.Load() {
+			a.config.Logger.Warn("segment: cannot refill a counter; cached ids are served while they last", "err", err)
+		}
+	})
+	return true
+}
+
+// reserve asks the store for n ids, and refuses an answer that cannot be right.
+func (a *Allocator) reserve(ctx context.Context, c *counter, n int64) (block, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	c.mu.Lock()
+	highest := c.highest
+	c.mu.Unlock()
+
+	first, err := a.store.Reserve(ctx, c.name, n)
+	switch {
+	case err != nil:
+		return block{}, c.wrap(err)
+	case first > math.MaxInt64-n+1:
+		return block{}, c.wrap(errOverflow)
+	case first <= highest:
+		return block{}, c.wrap(fmt.Errorf("the store granted id %d, which is not above %d: it has lost writes; Advance the counter", first, highest))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.highest = max(c.highest, first+n-1)
+	return block{first, n}, nil
+}
