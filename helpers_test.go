@@ -1,0 +1,69 @@
+package gormid_test
+
+import (
+	"strings"
+	"testing"
+
+	"gorm.io/gorm"
+
+	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+// Order is the model in the README.
+type Order struct {
+	ID     types.ID   `gorm:"primaryKey;snowflake"`
+	Ticket types.UUID `gorm:"uuidbin"`
+	Note   string     `gorm:"size:50"`
+}
+
+func use(t testing.TB, db *gorm.DB, config gormid.Config) *gorm.DB {
+	t.Helper()
+	plugin := gormid.New(config)
+	testdb.Must(t, db.Use(plugin))
+	t.Cleanup(func() { testdb.Must(t, plugin.Close()) })
+	return db
+}
+
+// open is the set-up that a user writes.
+func open(t testing.TB, d testdb.DB, models ...any) *gorm.DB {
+	t.Helper()
+	return use(t, d.Gorm(t, models...), gormid.Config{})
+}
+
+// dry builds statements in memory.
+func dry(t testing.TB, config gormid.Config) *gorm.DB {
+	t.Helper()
+	db := testdb.DB{Kind: "sqlite", Driver: "sqlite", DSN: ":memory:"}.Gorm(t)
+	return use(t, db, config).Session(&gorm.Session{DryRun: true, SkipDefaultTransaction: true})
+}
+
+// wantStored checks that the table has exactly these rows.
+func wantStored[T any](t *testing.T, db *gorm.DB, order string, want ...T) {
+	t.Helper()
+	var stored []T
+	testdb.Must(t, db.Unscoped().Order(order).Find(&stored).Error)
+	testdb.Equal(t, stored, want)
+}
+
+func wantSet[T comparable](t *testing.T, values ...T) {
+	t.Helper()
+	seen := map[T]bool{*new(T): true}
+	for i, v := range values {
+		if seen[v] {
+			t.Fatalf("value %d, %v, is zero or repeated", i, v)
+		}
+		seen[v] = true
+	}
+}
+
+// wantVerbs checks the first word of each statement since the last check.
+func wantVerbs(t *testing.T, statements *testdb.Statements, want string) {
+	t.Helper()
+	var verbs []string
+	for _, statement := range statements.Take() {
+		verbs = append(verbs, strings.Fields(strings.TrimPrefix(statement, "("))[0])
+	}
+	testdb.Equal(t, strings.Join(verbs, " "), want)
+}

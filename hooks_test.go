@@ -1,0 +1,113 @@
+package gormid_test
+
+import (
+	"context"
+	"database/sql"
+	"sync/atomic"
+	"testing"
+
+	"github.com/DATA-DOG/go-sqlmock"
+	"gorm.io/driver/mysql"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+const ticketText = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
+
+var ticket, _ = types.ParseUUID(ticketText)
+
+// fixedIDs is how to get ids that a test can predict: 101, 102 and on, and one
+// UUID. With the snowflake tag replaced, Use sends no SQL, so it suits a mock.
+func fixedIDs() gormid.Config {
+	var n atomic.Int64
+	return gormid.Config{Generators: map[string]gormid.Func{
+		"snowflake": func(context.Context, *schema.Field) (any, error) { return 100 + n.Add(1), nil },
+		"uuidbin":   func(context.Context, *schema.Field) (any, error) { return ticket, nil },
+	}}
+}
+
+func mocked(t *testing.T, dialector func(*sql.DB) gorm.Dialector) (*gorm.DB, sqlmock.Sqlmock) {
+	conn, mock, err := sqlmock.New(sqlmock.QueryMatcherOption(sqlmock.QueryMatcherEqual))
+	testdb.Must(t, err)
+	db, err := gorm.Open(dialector(conn), &gorm.Config{SkipDefaultTransaction: true})
+	testdb.Must(t, err)
+	testdb.Must(t, db.Use(gormid.New(fixedIDs())))
+	t.Cleanup(func() {
+		mock.ExpectClose()
+		testdb.Must(t, conn.Close())
+		testdb.Must(t, mock.ExpectationsWereMet())
+	})
+	return db, mock
+}
+
+func TestExactSQLOnMySQL(t *testing.T) {
+	db, mock := mocked(t, func(conn *sql.DB) gorm.Dialector {
+		return mysql.New(mysql.Config{Conn: conn, SkipInitializeWithVersion: true})
+	})
+	mock.ExpectExec("INSERT INTO `orders` (`id`,`ticket`,`note`) VALUES (?,?,?)").
+		WithArgs(101, ticket.Bytes(), "a").WillReturnResult(sqlmock.NewResult(0, 1))
+	mock.ExpectExec("INSERT INTO `orders` (`id`,`ticket`,`note`) VALUES (?,?,?),(?,?,?)").
+		WithArgs(7, ticket.Bytes(), "b", 102, ticket.Bytes(), "c").WillReturnResult(sqlmock.NewResult(0, 2))
+	mock.ExpectExec("INSERT INTO `orders` (`id`,`ticket`,`note`) VALUES (?,?,?) ON DUPLICATE KEY UPDATE `note`=VALUES(`note`)").
+		WithArgs(103, ticket.Bytes(), "d").WillReturnResult(sqlmock.NewResult(0, 1))
+	createThreeWays(t, db)
+}
+
+func TestExactSQLOnPostgres(t *testing.T) {
+	db, mock := mocked(t, func(conn *sql.DB) gorm.Dialector { return postgres.New(postgres.Config{Conn: conn}) })
+	mock.ExpectExec(`INSERT INTO "orders" ("id","ticket","note") VALUES ($1,$2,$3)`).
+		WithArgs(101, ticketText, "a").WillReturnResult(sqlmock.NewResult(0, 1))
+	mock.ExpectExec(`INSERT INTO "orders" ("id","ticket","note") VALUES ($1,$2,$3),($4,$5,$6)`).
+		WithArgs(7, ticketText, "b", 102, ticketText, "c").WillReturnResult(sqlmock.NewResult(0, 2))
+	mock.ExpectExec(`INSERT INTO "orders" ("id","ticket","note") VALUES ($1,$2,$3) ON CONFLICT ("id") DO UPDATE SET "note"="excluded"."note"`).
+		WithArgs(103, ticketText, "d").WillReturnResult(sqlmock.NewResult(0, 1))
+	createThreeWays(t, db)
+}
+
+func createThreeWays(t *testing.T, db *gorm.DB) {
+	order := Order{Note: "a"}
+	testdb.Must(t, db.Create(&order).Error)
+	testdb.Equal(t, order, Order{ID: 101, Ticket: ticket, Note: "a"})
+	testdb.Must(t, db.Create([]Order{{ID: 7, Note: "b"}, {Note: "c"}}).Error)
+	testdb.Must(t, db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&Order{Note: "d"}).Error)
+}
+
+type hooked struct {
+	ID   types.ID `gorm:"primaryKey;snowflake"`
+	Ref  types.ID `gorm:"snowflake"`
+	Saw  types.ID
+	Hook func(*hooked, *gorm.DB) `gorm:"-"`
+}
+
+func (h *hooked) BeforeCreate(tx *gorm.DB) error {
+	h.Saw = h.ID
+	h.Hook(h, tx)
+	return nil
+}
+
+func TestAModelsOwnHookSeesTheIDAndHasTheLastWord(t *testing.T) {
+	for name, c := range map[string]struct {
+		hook    func(*hooked, *gorm.DB)
+		id, ref types.ID
+	}{
+		"looks":    {func(*hooked, *gorm.DB) {}, 101, 102},
+		"replaces": {func(h *hooked, _ *gorm.DB) { h.ID = 7 }, 7, 102},
+		"clears":   {func(h *hooked, _ *gorm.DB) { h.ID = 0 }, 103, 102},
+		"omits":    {func(_ *hooked, tx *gorm.DB) { tx.Statement.Omits = []string{"Ref"} }, 101, 0},
+		"selects":  {func(_ *hooked, tx *gorm.DB) { tx.Statement.Selects = []string{"Saw"} }, 101, 102},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, h := use(t, testdb.New(t, "sqlite").Gorm(t, &hooked{}), fixedIDs()), hooked{Hook: c.hook}
+			testdb.Must(t, db.Create(&h).Error)
+			h.Hook = nil
+			testdb.Equal(t, h, hooked{ID: c.id, Ref: c.ref, Saw: 101})
+			wantStored(t, db, "id", h)
+		})
+	}
+}

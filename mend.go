@@ -1,0 +1,146 @@
+package gormid
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+)
+
+// mend gives each of the caller's rows the keys and tagged columns of the row
+// that the upsert left in the table. It selects them: RETURNING is matched by
+// position, which skipped rows upset, and MySQL lacks it.
+func (cr *create) mend() error {
+	u, stmt, mysql := cr.upsert, cr.db.Statement, cr.db.Name() == "mysql"
+	values, _ := stmt.Clauses["VALUES"].Expression.(clause.Values)
+	returned, all := cr.returned()
+	short := int(cr.db.RowsAffected) < len(u.order)
+	if built, _ := conflictOf(stmt); len(values.Values) != len(u.order) || all && built.DoNothing && short && cr.rows.isList() {
+		return nil // GORM has replaced the caller's list with the rows that it inserted
+	}
+	keys, sole, err := cr.model.otherKeys(u.conflict, mysql)
+	if err != nil {
+		return err
+	}
+	primary := keyOn(cr.model.schema.PrimaryFieldDBNames...)
+	f := finder{create: cr, values: values, fields: union(u.tagged, cr.model.schema.PrimaryFields)}
+
+	doubtful, certain := f.doubtful(primary, keys)
+	unexplained := int(cr.db.RowsAffected) < certain || certain == len(u.order) && int(cr.db.RowsAffected) != certain
+	misplaced := short && len(u.conflict.Where.Exprs) > 0 && len(union(f.fields, returned)) < len(f.fields)+len(returned)
+	if misplaced {
+		f.fields = union(f.fields, returned)
+	}
+	if unexplained || misplaced {
+		doubtful = make([]int, len(u.order))
+		for row := range doubtful {
+			doubtful[row] = row
+		}
+	}
+
+	missing, err := f.findAll(doubtful, f.searches(primary, keys, sole, mysql))
+	if err != nil {
+		return fmt.Errorf("gormid: %s: reading back upserted rows: %w", cr.model.schema.Name, err)
+	}
+	for _, row := range missing {
+		// A row with no key to look for, such as one with only NULLs, hit none.
+		sought := func(k uniqueKey) bool { return !u.isFresh(k, row) && f.keyValues(k, row) != nil }
+		if unexplained || f.keyValues(primary, row) != nil || slices.ContainsFunc(keys, sought) {
+			return fieldError(f.fields[0], fmt.Errorf("row %d was not inserted, and the row that it conflicts with cannot be identified; "+
+				"declare the unique key on the model with a unique or uniqueIndex tag, or name it in OnConflict.Columns", u.order[row]))
+		}
+	}
+	return nil
+}
+
+// isFresh reports whether a row's key has a value that no stored row can have.
+func (u *upsert) isFresh(key uniqueKey, row int) bool {
+	return slices.ContainsFunc(key.parts, func(p keyPart) bool { return u.fresh[p.column] != nil && u.fresh[p.column][row] })
+}
+
+// doubtful returns the rows that may now differ from the table, and counts those
+// that the model's keys say were inserted.
+func (f finder) doubtful(primary uniqueKey, keys []uniqueKey) (rows []int, certain int) {
+	u := f.upsert
+	for row := range u.order {
+		mayHit := func(k uniqueKey) bool { return !u.isFresh(k, row) }
+		generated := func(field *schema.Field) bool { return u.fresh[field.DBName][row] }
+		switch {
+		case u.conflict.OnConstraint != "" || slices.ContainsFunc(keys, mayHit):
+			rows = append(rows, row)
+		case !mayHit(primary) || f.keyValues(primary, row) == nil:
+			certain++
+		case slices.ContainsFunc(u.tagged, generated):
+			rows = append(rows, row)
+		}
+	}
+	return rows, certain
+}
+
+// searches returns the ways to find a row, in the order to try them.
+func (f finder) searches(primary uniqueKey, keys []uniqueKey, sole, mysql bool) []search {
+	if sole && len(keys) == 1 && keys[0].where == nil {
+		return []search{{key: keys[0]}, {key: primary}}
+	}
+	// On MySQL only a locking read sees rows newer than the snapshot. But locking
+	// an id that is in no row locks the gap that every other writer inserts into,
+	// and they deadlock. So rows that were inserted are first found without a lock.
+	searches := []search{{key: primary}}
+	fresh := slices.IndexFunc(keys, func(k uniqueKey) bool { return f.upsert.isFresh(k, 0) })
+	if fresh >= 0 && f.keyValues(primary, 0) == nil { // the database assigns the primary key
+		searches = append(searches, search{key: keys[fresh]})
+	}
+	if mysql {
+		searches = append(searches, search{key: primary, lock: true})
+	}
+	for _, key := range keys {
+		searches = append(searches, search{key: key, lock: mysql})
+	}
+	return searches
+}
+
+// returned lists the fields that the INSERT's RETURNING wrote, and whether it was RETURNING *.
+func (cr *create) returned() (fields []*schema.Field, all bool) {
+	stmt := cr.db.Statement
+	returning, ok := stmt.Clauses["RETURNING"].Expression.(clause.Returning)
+	if !ok || !slices.Contains(stmt.BuildClauses, "RETURNING") {
+		return nil, false
+	}
+	all = len(returning.Columns) == 0 || returning.Columns[0].Name == "*"
+	for _, name := range cr.model.schema.DBNames {
+		if all || slices.ContainsFunc(returning.Columns, func(c clause.Column) bool { return c.Name == name }) {
+			fields = append(fields, cr.model.schema.FieldsByDBName[name])
+		}
+	}
+	return fields, all
+}
+
+func union(a, b []*schema.Field) []*schema.Field {
+	return slices.Concat(a, slices.DeleteFunc(slices.Clone(b), func(f *schema.Field) bool { return slices.Contains(a, f) }))
+}
+
+// adopt copies a stored row's values, as scanned, to a row of the INSERT.
+func (cr *create) adopt(row int, fields []*schema.Field, scanned []any) error {
+	i := cr.upsert.order[row]
+	for n, field := range fields {
+		if field.Serializer != nil {
+			if cr.rows.maps != nil {
+				continue
+			}
+			if err := field.Set(cr.db.Statement.Context, cr.rows.at(i), scanned[n]); err != nil {
+				return err
+			}
+			continue
+		}
+		cr.rows.set(i, field, func(v reflect.Value) {
+			if stored := reflect.ValueOf(scanned[n]).Elem(); stored.IsNil() {
+				v.SetZero()
+			} else {
+				v.Set(stored.Elem())
+			}
+		})
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package gormid_test
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/logger"
+	"gorm.io/plugin/dbresolver"
+
+	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/segment"
+	"github.com/gormid/gormid/snowflake"
+)
+
+func TestUseLeasesAndCloseGivesBack(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		config := gormid.Config{Lease: snowflake.LeaseConfig{FirstNode: 9, Nodes: 1}}
+		db, ids, order := d.Gorm(t, &Order{}), gormid.New(config), Order{}
+		testdb.Must(t, db.Use(ids))
+		testdb.Must(t, db.Create(&order).Error)
+		testdb.Equal(t, ids.Snowflake().Status().Layout.Decode(int64(order.ID)).Node, 9)
+		wantStored(t, db, "id", order)
+
+		wantIs(t, d.Gorm(t).Use(gormid.New(config)), snowflake.ErrNoNode)
+		wantIs(t, d.Gorm(t).Use(gormid.New(gormid.Config{Lease: snowflake.LeaseConfig{Layout: snowflake.JSSafe()}})), snowflake.ErrLayoutMismatch)
+		testdb.ErrorHas(t, d.Gorm(t).Use(ids), "another database", "Config.Snowflake")
+
+		testdb.Must(t, errors.Join(ids.Close(), ids.Close()))
+		wantIs(t, db.Create(&Order{}).Error, snowflake.ErrClosed)
+		testdb.Must(t, use(t, d.Gorm(t), config).Create(&Order{}).Error)
+	})
+}
+
+func wantIs(t *testing.T, err, target error) {
+	t.Helper()
+	if !errors.Is(err, target) {
+		t.Fatalf("got %v, want %v", err, target)
+	}
+}
+
+func TestUseCanBeTriedAgainAfterItFails(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		db, ids := d.Restricted(t).Gorm(t), gormid.New(gormid.Config{})
+		testdb.ErrorHas(t, db.Use(ids), "CREATE TABLE")
+		testdb.Equal(t, ids.Snowflake(), nil)
+		open(t, d, &Order{})
+		testdb.Must(t, db.Use(ids))
+		testdb.Must(t, errors.Join(db.Create(&Order{}).Error, ids.Close()))
+	})
+}
+
+func TestAGivenGeneratorServesManyDatabasesAndStaysOpen(t *testing.T) {
+	g, err := snowflake.New(snowflake.Layout{}, 3)
+	testdb.Must(t, err)
+	ids := gormid.New(gormid.Config{Snowflake: g})
+	for range 2 {
+		db := testdb.New(t, "sqlite").Gorm(t, &Order{})
+		testdb.Must(t, errors.Join(db.Use(ids), db.Create(&Order{}).Error))
+		testdb.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+	}
+	testdb.Must(t, errors.Join(ids.Close(), g.Status().Err))
+	testdb.Equal(t, ids.Snowflake() == g, true)
+}
+
+func TestContradictorySettings(t *testing.T) {
+	g, funcs := &snowflake.Generator{}, fixedIDs().Generators
+	f, lease := funcs["snowflake"], snowflake.LeaseConfig{Nodes: 1}
+	for want, config := range map[string]gormid.Config{
+		"Config.Snowflake and Config.Lease":            {Snowflake: g, Lease: lease},
+		"Config.Snowflake and Config.DisableSnowflake": {Snowflake: g, DisableSnowflake: true},
+		"Config.Lease and Config.Generators":           {Lease: lease, Generators: funcs},
+		"Config.Segments and":                          {Segments: segment.New(nil, segment.Config{}), Generators: map[string]gormid.Func{"Segment": f}},
+		"twice":                                        {Generators: map[string]gormid.Func{"a": f, "A": f}},
+		"is nil":                                       {Generators: map[string]gormid.Func{"a": nil}},
+		"as a tag":                                     {Generators: map[string]gormid.Func{"a;b": f}},
+	} {
+		testdb.ErrorHas(t, testdb.New(t, "sqlite").Gorm(t).Use(gormid.New(config)), want)
+	}
+}
+
+func TestWhenNothingIsLeased(t *testing.T) {
+	d := testdb.New(t, "sqlite")
+	testdb.ErrorHas(t, use(t, d.Gorm(t, &Order{}), gormid.Config{DisableSnowflake: true}).Create(&Order{}).Error, "Order.ID", "DisableSnowflake")
+
+	db, order := use(t, d.Gorm(t).Session(&gorm.Session{DryRun: true}), gormid.Config{}), Order{}
+	testdb.Must(t, db.Create(&order).Error)
+	wantSet(t, order.ID)
+	db.DryRun = false
+	testdb.ErrorHas(t, db.Create(&Order{}).Error, "Order.ID", "holds no lease")
+
+	testdb.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+}
+
+func TestPluginsInGormConfigLeaseFromTheMainDatabase(t *testing.T) {
+	for range 30 { // they start in map order
+		main, other, ids := testdb.New(t, "sqlite"), testdb.New(t, "sqlite"), gormid.New(gormid.Config{})
+		resolver := dbresolver.Register(dbresolver.Config{Sources: []gorm.Dialector{other.Dialector(t)}}, "elsewhere")
+		db, err := gorm.Open(main.Dialector(t), &gorm.Config{
+			Logger: logger.Discard, Plugins: map[string]gorm.Plugin{ids.Name(): ids, resolver.Name(): resolver},
+		})
+		testdb.Must(t, err)
+		testdb.Equal(t, []bool{db.Migrator().HasTable("gormid_nodes"), other.Gorm(t).Migrator().HasTable("gormid_nodes")}, []bool{true, false})
+		testdb.Must(t, ids.Close())
+	}
+}
+
+func TestAModelWithNoTagGetsTheSameSQL(t *testing.T) {
+	type Plain struct {
+		ID    int64
+		Email string `gorm:"size:9;unique"`
+		Age   int
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		run := func(db *gorm.DB) []string {
+			db, statements := testdb.Record(db)
+			db.Create(&Plain{Email: "a"})
+			db.Select("Email").Create([]Plain{{Email: "b"}})
+			db.Model(&Plain{}).Create(map[string]any{"email": "c"})
+			db.Table("plains").Create(map[string]any{"email": "d"})
+			db.Clauses(clause.OnConflict{Columns: email, UpdateAll: true}).Create([]Plain{{Email: "a"}})
+			return statements.Take()
+		}
+		without := run(d.Gorm(t, &Plain{}))
+		testdb.Equal(t, len(without), 5)
+		testdb.Equal(t, run(open(t, d)), without)
+	})
+}
+
+func TestFirstUseFromManyGoroutines(t *testing.T) {
+	var (
+		db   = dry(t, gormid.Config{})
+		wg   sync.WaitGroup
+		rows [8][50]IntKey
+	)
+	for i := range rows {
+		wg.Go(func() { db.Clauses(doNothing).Create(&rows[i]) })
+	}
+	wg.Wait()
+	var all []IntKey
+	for _, batch := range rows {
+		all = slices.Concat(all, batch[:])
+	}
+	wantSet(t, all...)
+}
+
+func TestTableNamesDoNotGrowTheCache(t *testing.T) {
+	db := dry(t, gormid.Config{})
+	objects := func(tables int) int64 {
+		for i := range tables {
+			testdb.Must(t, db.Table(fmt.Sprint("t", i)).Clauses(doNothing).Create(&IntKey{}).Error)
+		}
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapObjects)
+	}
+	if before, after := objects(1), objects(5000); after-before > 2500 {
+		t.Errorf("5,000 table names left %d objects", after-before)
+	}
+	runtime.KeepAlive(db)
+}
+
+func TestACreateCostsAtMostTwoAllocations(t *testing.T) {
+	with := dry(t, gormid.Config{})
+	without := testdb.New(t, "sqlite").Gorm(t).Session(&gorm.Session{DryRun: true, SkipDefaultTransaction: true})
+	for _, n := range []int{1, 1000} {
+		rows := make([]Order, n)
+		filled := testing.AllocsPerRun(20, func() {
+			clear(rows)
+			with.Create(&rows)
+		})
+		if preset := testing.AllocsPerRun(20, func() { without.Create(&rows) }); filled > preset+2 {
+			t.Errorf("%d rows: %v allocations with the plugin, %v without", n, filled, preset)
+		}
+	}
+}

@@ -1,0 +1,354 @@
+package gormid_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+var (
+	doNothing = clause.OnConflict{DoNothing: true}
+	email     = []clause.Column{{Name: "email"}}
+	setAge    = clause.AssignmentColumns([]string{"age"})
+	never     = clause.Where{Exprs: []clause.Expression{clause.Expr{SQL: "1 = 0"}}}
+)
+
+func TestUpserts(t *testing.T) { eachFamily(t, suite.upserts) }
+
+func (f family[U, K, B]) upserts() {
+	db := f.db
+	ignore := clause.Insert{Modifier: map[string]string{"sqlite": "OR IGNORE", "mysql": "IGNORE", "mariadb": "IGNORE"}[f.d.Kind]}
+	for name, clauses := range map[string][]clause.Expression{
+		"DoNothing":           {doNothing},
+		"DoNothing on email":  {clause.OnConflict{Columns: email, DoNothing: true}},
+		"DoUpdates":           {clause.OnConflict{Columns: email, DoUpdates: setAge}},
+		"UpdateAll":           {clause.OnConflict{Columns: email, UpdateAll: true}},
+		"Where":               {clause.OnConflict{Columns: email, DoUpdates: setAge, Where: never}},
+		"UpdateAll and Where": {clause.OnConflict{Columns: email, UpdateAll: true, Where: never}},
+		"Where and Returning": {clause.OnConflict{Columns: email, DoUpdates: setAge, Where: never}, clause.Returning{}},
+		"IGNORE":              {ignore},
+	} {
+		if name == "IGNORE" && ignore.Modifier == "" {
+			continue
+		}
+		f.run(name, func(f family[U, K, B]) {
+			old, users := f.users("a"), f.users("n1", "a", "n2")
+			f.ok(db.Create(old))
+			for i := range users {
+				f.of(&users[i]).Posts = []Post[K, B]{{Text: "post"}}
+			}
+			f.ok(db.Clauses(clauses...).Create(&users))
+			f.agree(users...)
+			was, is := f.of(&old[0]), f.of(&users[1])
+			testdb.Equal(f, []any{is.Key, is.Ref}, []any{was.Key, was.Ref})
+
+			one := f.users("a")[0]
+			f.ok(db.Clauses(clauses...).Create(&one))
+			testdb.Equal(f, one, old[0])
+
+			maps := []map[string]any{{"email": "m1"}, {"email": "a"}, {"email": "m2"}}
+			f.ok(db.Model(new(U)).Clauses(clauses[0]).Create(maps))
+			f.agreeMaps(maps...)
+		})
+	}
+
+	f.run("Returning drops skipped rows", func(f family[U, K, B]) {
+		f.ok(db.Create(f.users("a")))
+		users := f.users("n1", "a", "n2")
+		f.ok(db.Clauses(doNothing, clause.Returning{}).Create(&users))
+		f.agree(users...)
+	})
+	f.run("twice in one batch", func(f family[U, K, B]) {
+		users := f.users("a", "b", "a")
+		f.ok(db.Clauses(doNothing).Create(users))
+		f.agree(users...)
+	})
+	f.run("a retry that kept its ids", func(f family[U, K, B]) {
+		old, users := f.users("a"), f.users("a")
+		f.ok(db.Create(old))
+		testdb.ErrorHas(f, db.Create(users).Error)
+		wantSet(f.T, f.of(&old[0]).Key, f.of(&users[0]).Key)
+		f.ok(db.Clauses(doNothing).Create(users))
+		testdb.Equal(f, users, old)
+	})
+	f.run("Save keeps stored values and writes given ones", func(f family[U, K, B]) {
+		old := f.users("a", "b", "c")
+		f.ok(db.Create(old))
+		for _, refs := range [][]types.ID{{0, 0, 0}, {0, 0, 7}, {0, 8, 9}, {4, 5, 6}} {
+			users := slices.Clone(old)
+			for i, ref := range refs {
+				if f.of(&users[i]).Ref = ref; ref != 0 {
+					f.of(&old[i]).Ref = ref
+				}
+			}
+			f.ok(db.Save(&users))
+			testdb.Equal(f, users, old)
+			f.agree(users...)
+		}
+	})
+	f.run("a statement that is run again", func(f family[U, K, B]) {
+		f.ok(db.Create(f.users("a")))
+		tx := db.Select("Email", "Age").Clauses(clause.OnConflict{Columns: email, UpdateAll: true})
+		for _, users := range [][]U{f.users("a", "b"), f.users("b", "c")} {
+			f.ok(tx.Create(&users))
+			f.agree(users...)
+		}
+		testdb.Equal(f, tx.Statement.Selects, []string{"Email", "Age"})
+	})
+}
+
+type Account struct {
+	ID    types.ID `gorm:"primaryKey;snowflake"`
+	Email string   `gorm:"size:50;uniqueIndex"`
+	Age   int
+}
+
+func accounts(from, to int) (list []Account) {
+	for i := from; i < to; i++ {
+		list = append(list, Account{Email: fmt.Sprintf("%06d", i)})
+	}
+	return list
+}
+
+func TestUpsertsOnEveryKindOfKey(t *testing.T) {
+	type Seat struct {
+		ID        types.ID `gorm:"primaryKey;snowflake"`
+		Hall      int      `gorm:"uniqueIndex:place"`
+		Number    int      `gorm:"uniqueIndex:place"`
+		Code      *string  `gorm:"size:9;unique"`
+		DeletedAt gorm.DeletedAt
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, code := open(t, d, &Seat{}), "x"
+		old := []Seat{{Hall: 1, Number: 1}, {Hall: 1, Number: 2, Code: &code}, {Hall: 2, Number: 1}}
+		testdb.Must(t, db.Create(old).Error)
+		testdb.Must(t, db.Delete(&old[2]).Error)
+
+		seats := []Seat{{Hall: 2, Number: 1}, {Hall: 9, Number: 9, Code: &code}, {Hall: 2, Number: 2}, {Hall: 1, Number: 1}}
+		testdb.Must(t, db.Clauses(doNothing).Create(seats).Error)
+		var added Seat
+		testdb.Must(t, db.Last(&added).Error)
+		testdb.Equal(t, []types.ID{seats[0].ID, seats[1].ID, seats[2].ID, seats[3].ID}, []types.ID{old[2].ID, old[1].ID, added.ID, old[0].ID})
+	})
+}
+
+func TestTheDatabaseDecidesWhatIsEqual(t *testing.T) {
+	type Folded struct {
+		ID    types.ID `gorm:"primaryKey;snowflake"`
+		Email string   `gorm:"index:,unique,expression:lower(email)"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d)
+		if d.IsMySQL() {
+			testdb.Must(t, db.AutoMigrate(&Account{}))
+			old, list := Account{Email: "Émile"}, []Account{{Email: "emile"}, {Email: "x"}, {Email: "EMILE"}}
+			testdb.Must(t, db.Create(&old).Error)
+			testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+			testdb.Equal(t, []types.ID{list[0].ID, list[2].ID}, []types.ID{old.ID, old.ID})
+			return
+		}
+		testdb.Must(t, db.AutoMigrate(&Folded{}))
+		list := []Folded{{Email: "Ann"}, {Email: "x"}, {Email: "ANN"}}
+		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+		testdb.Equal(t, list[2].ID, list[0].ID)
+	})
+}
+
+func TestUpsertsOnAPartialIndex(t *testing.T) {
+	type Login struct {
+		ID      types.ID `gorm:"primaryKey;snowflake"`
+		Email   string   `gorm:"uniqueIndex:live,where:retired = 0"`
+		Retired int
+	}
+	live := clause.Where{Exprs: []clause.Expression{clause.Expr{SQL: "retired = 0"}}}
+	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
+		db, old := open(t, d, &Login{}), []Login{{Email: "a", Retired: 1}, {Email: "a"}}
+		testdb.Must(t, db.Create(old).Error)
+		for _, conflict := range []clause.OnConflict{doNothing, {Columns: email, TargetWhere: live, DoNothing: true}} {
+			list := []Login{{Email: "a"}, {Email: "a", Retired: 1}}
+			testdb.Must(t, db.Clauses(conflict).Create(list).Error)
+			testdb.Equal(t, list[0], old[1])
+			wantSet(t, old[0].ID, old[1].ID, list[1].ID)
+		}
+	})
+}
+
+func TestUpsertsWhenOnlyAnotherColumnIsTagged(t *testing.T) {
+	type Visitor struct {
+		ID     int64
+		Ticket types.UUID `gorm:"uuidbin;uniqueIndex"`
+		Email  *string    `gorm:"size:9;unique"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, a, b := open(t, d, &Visitor{}), "a", "b"
+		testdb.Must(t, db.Create(&Visitor{Email: &a}).Error)
+		list := []Visitor{{Email: &a}, {Email: &b}, {}}
+		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+		wantStored(t, db, "id", list...)
+	})
+}
+
+func TestAnUndeclaredKeyIsAnErrorUnlessTheUpsertNamesIt(t *testing.T) {
+	type Bare struct {
+		ID    int64  `gorm:"primaryKey;snowflake"`
+		Email string `gorm:"size:50"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, old := open(t, d, &Bare{}), Bare{Email: "a"}
+		testdb.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON bares (email)").Error)
+		testdb.Must(t, db.Create(&old).Error)
+
+		err := db.Clauses(doNothing).Create([]Bare{{Email: "n"}, {Email: "a"}}).Error
+		testdb.ErrorHas(t, err, "Bare.ID", "row 1", "declare the unique key")
+		wantStored(t, db, "id", old)
+
+		list := []Bare{{Email: "a"}, {Email: "n"}}
+		result := db.Clauses(clause.OnConflict{Columns: email, DoNothing: true}).Create(list)
+		testdb.Must(t, result.Error)
+		testdb.Equal(t, result.RowsAffected, 1)
+		wantStored(t, db, "id", list...)
+	})
+}
+
+type hookedAccount Account
+
+func (hookedAccount) TableName() string { return "accounts" }
+
+func (*hookedAccount) BeforeCreate(tx *gorm.DB) error {
+	tx.Statement.AddClause(doNothing)
+	return nil
+}
+
+func TestAnUpsertThatAHookAsksFor(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, list := open(t, d, &Account{}), []hookedAccount{{Email: "a"}, {Email: "a"}}
+		testdb.Must(t, db.Create(list).Error)
+		wantStored(t, db, "id", list[1])
+	})
+}
+
+func TestAnUpsertFindsARowNewerThanItsSnapshot(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		db, theirs, ours := open(t, d, &Account{}), Account{Email: "a"}, Account{Email: "a"}
+		testdb.Must(t, db.Transaction(func(tx *gorm.DB) error {
+			testdb.Must(t, tx.Find(&[]Account{}).Error)
+			testdb.Must(t, db.Create(&theirs).Error)
+			return tx.Clauses(doNothing).Create(&ours).Error
+		}))
+		testdb.Equal(t, ours, theirs)
+	})
+}
+
+func TestConcurrentUpsertsAgree(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d, &Account{})
+		var (
+			wg        sync.WaitGroup
+			results   [8][]Account
+			deadlocks [8]int
+		)
+		for w := range results {
+			wg.Go(func() {
+				random := rand.New(rand.NewPCG(7, uint64(w)))
+				for round := range 30 {
+					from := 3*round + random.IntN(3)
+					list := accounts(from, from+4)
+					switch err := db.Clauses(doNothing).Create(list).Error; {
+					case err == nil:
+						results[w] = append(results[w], list...)
+					case strings.Contains(err.Error(), "Deadlock"):
+						deadlocks[w]++ // InnoDB's own, between INSERTs
+						if strings.Contains(err.Error(), "gormid") {
+							t.Error(err)
+						}
+					default:
+						t.Error(err)
+					}
+				}
+			})
+		}
+		wg.Wait()
+		t.Log("deadlocks by writer:", deadlocks)
+		var stored []Account
+		testdb.Must(t, db.Find(&stored).Error)
+		all := slices.Concat(results[:]...)
+		testdb.Equal(t, len(all) > 100, true)
+		for _, account := range all {
+			if !slices.Contains(stored, account) {
+				t.Fatalf("%v is in no row", account)
+			}
+		}
+	})
+}
+
+func TestStatementCounts(t *testing.T) {
+	type Line struct {
+		ID     int64 `gorm:"primaryKey;snowflake"`
+		CartID types.ID
+	}
+	type Cart struct {
+		ID      types.ID   `gorm:"primaryKey;snowflake"`
+		Ticket  types.UUID `gorm:"uuidbin;uniqueIndex"`
+		OrderID types.ID
+		Order   *Order
+		Lines   []Line
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, statements := testdb.Record(open(t, d, &Order{}, &Cart{}, &Line{}, &Account{}))
+		step := func(result *gorm.DB, want string) {
+			t.Helper()
+			testdb.Must(t, result.Error)
+			wantVerbs(t, statements, want)
+		}
+		step(db.Create(accounts(0, 2)), "INSERT")
+
+		order := &Order{}
+		carts := []Cart{{Order: order, Lines: []Line{{}, {}}}, {Order: order}}
+		step(db.Clauses(doNothing).Create(carts), "INSERT INSERT INSERT")
+		step(db.Create(&Cart{Order: order}), "INSERT INSERT")
+		step(db.Save(&[]Order{*order, {}}), "INSERT")
+		step(db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&Order{}), "INSERT")
+
+		// GORM logs an INSERT last, when its callbacks are done.
+		step(db.Clauses(doNothing).Create(accounts(2, 400)), "SELECT INSERT")
+		step(db.Clauses(doNothing).Create(accounts(200, 600)), "SELECT SELECT INSERT")
+	})
+}
+
+func TestTenThousandUpserts(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d, &Account{})
+		testdb.Must(t, db.CreateInBatches(accounts(0, 5000), 500).Error)
+		db, statements := testdb.Record(db)
+		list := accounts(0, 10_000)
+		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+		wantVerbs(t, statements, strings.Repeat("SELECT ", 25+13)+"INSERT")
+		wantStored(t, db, "email", list...)
+	})
+}
+
+func TestAnUpsertIntoAnotherTable(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d)
+		for i := range 2 {
+			table := "accounts_" + strconv.Itoa(i)
+			if d.Schema != "" && i == 1 {
+				table = d.Schema + "." + table
+			}
+			testdb.Must(t, db.Exec("CREATE TABLE "+table+" (id bigint PRIMARY KEY, email varchar(9) UNIQUE, age bigint)").Error)
+			list := []Account{{Email: "a"}, {Email: "a"}}
+			testdb.Must(t, db.Table(table).Clauses(doNothing).Create(list).Error)
+			wantStored(t, db.Table(table), "id", list[1])
+		}
+	})
+}
