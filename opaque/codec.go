@@ -1,0 +1,128 @@
+// Package opaque shows ids to the public as tokens that reveal nothing.
+//
+// A snowflake tells when a row was made, and a counter how many rows there are.
+// With this package a model keeps its bigint key while its API shows a token.
+// Use a [Codec] directly, or give the field the type [ID].
+//
+// A token hides an id. It does not authorise: check access as you would without it.
+//
+// # Format
+//
+// One AES block is encrypted: the id as 8 big-endian bytes, then the first 8
+// bytes of the SHA-256 of the label. The result is written as a 128-bit number
+// in 26 digits of Crockford's base32, in lower case. A made-up token passes the
+// check once in 2^64 tries for each key. The format will not change.
+package opaque
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gormid/gormid/internal/excerpt"
+)
+
+const (
+	alphabet    = "0123456789abcdefghjkmnpqrstvwxyz"
+	tokenLength = 26
+)
+
+// ErrInvalid is wrapped by the error for a token that is mistyped, made up, or
+// made with another label or an unknown key.
+var ErrInvalid = errors.New("opaque: invalid token")
+
+var errNoCodec = errors.New("opaque: no Codec; make one with opaque.New before ids are encoded or decoded")
+
+// Codec turns the ids of one kind of thing into tokens and back. It is safe for
+// concurrent use.
+type Codec struct {
+	label string
+	check [8]byte
+	keys  []cipher.Block // the current key first
+}
+
+// New returns a codec for a label such as "order". Tokens are made with key.
+// Those made with any of oldKeys still decode, so that a key can be rotated.
+//
+// Each key must be 16, 24 or 32 random bytes, and the label must not be empty.
+// One key may serve many labels.
+func New(label string, key []byte, oldKeys ...[]byte) (*Codec, error) {
+	if label == "" {
+		return nil, errors.New("opaque: the label is empty")
+	}
+	sum := sha256.Sum256([]byte(label))
+	c := &Codec{label: label, check: [8]byte(sum[:])}
+	for _, key := range append([][]byte{key}, oldKeys...) {
+		block, err := aes.NewCipher(key)
+		if err != nil {
+			return nil, fmt.Errorf("opaque: a key must be 16, 24 or 32 random bytes: %w", err)
+		}
+		c.keys = append(c.keys, block)
+	}
+	return c, nil
+}
+
+// Encode returns the token for id. A Codec that [New] did not make gives "".
+func (c *Codec) Encode(id int64) string {
+	if !c.made() {
+		return ""
+	}
+	var block [aes.BlockSize]byte
+	binary.BigEndian.PutUint64(block[:], uint64(id))
+	copy(block[8:], c.check[:])
+	c.keys[0].Encrypt(block[:], block[:])
+
+	var token [tokenLength]byte
+	hi, lo := binary.BigEndian.Uint64(block[:]), binary.BigEndian.Uint64(block[8:])
+	for i := tokenLength - 1; i >= 0; i-- {
+		token[i] = alphabet[lo&31]
+		hi, lo = hi>>5, hi<<59|lo>>5
+	}
+	return string(token[:])
+}
+
+// Decode returns the id in a token, whose letter case does not matter.
+func (c *Codec) Decode(token string) (int64, error) {
+	if !c.made() {
+		return 0, errNoCodec
+	}
+	if block, ok := unspell(token); ok {
+		var plain [aes.BlockSize]byte
+		for _, key := range c.keys {
+			key.Decrypt(plain[:], block[:])
+			if subtle.ConstantTimeCompare(plain[8:], c.check[:]) == 1 {
+				return int64(binary.BigEndian.Uint64(plain[:])), nil
+			}
+		}
+	}
+	return 0, fmt.Errorf("%w: %s is no %s id", ErrInvalid, excerpt.Quote(token), c.label)
+}
+
+func (c *Codec) made() bool { return c != nil && len(c.keys) > 0 }
+
+// unspell is stricter than Crockford's decoding, so that an id has one
+// spelling: no hyphens, no I, L or O, and the two spare top bits are zero.
+func unspell(token string) (block [aes.BlockSize]byte, ok bool) {
+	if len(token) != tokenLength || token[0] > '7' {
+		return block, false
+	}
+	var hi, lo uint64
+	for _, char := range []byte(token) {
+		if 'A' <= char && char <= 'Z' {
+			char += 'a' - 'A'
+		}
+		digit := strings.IndexByte(alphabet, char)
+		if digit < 0 {
+			return block, false
+		}
+		hi, lo = hi<<5|lo>>59, lo<<5|uint64(digit)
+	}
+	binary.BigEndian.PutUint64(block[:], hi)
+	binary.BigEndian.PutUint64(block[8:], lo)
+	return block, true
+}

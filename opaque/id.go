@@ -1,0 +1,80 @@
+package opaque
+
+import (
+	"context"
+	"database/sql/driver"
+	"reflect"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/gormid/gormid/types"
+)
+
+// Kind ties an [ID] type to its codec. Declare an empty struct for each kind of
+// thing, with a Codec method that works on its zero value.
+type Kind interface {
+	Codec() *Codec
+}
+
+// ID is a bigint in SQL, like [types.ID], and a token in JSON, text and forms.
+// The snowflake and segment tags fill it. Convert it to int64 for the number.
+//
+// The zero ID is written as "", and "" is read as zero. JSON's null changes
+// nothing, and a JSON number is an error.
+type ID[K Kind] int64
+
+func (ID[K]) codec() *Codec {
+	var kind K
+	if t := reflect.TypeFor[K]().Kind(); t == reflect.Pointer || t == reflect.Interface {
+		return nil // its zero value is nil, and could not be asked
+	}
+	return kind.Codec()
+}
+
+// String returns the token.
+func (id ID[K]) String() string {
+	if id == 0 {
+		return ""
+	}
+	return id.codec().Encode(int64(id))
+}
+
+// MarshalText returns the token. It fails if the Kind has no codec yet.
+func (id ID[K]) MarshalText() ([]byte, error) {
+	token := id.String()
+	if token == "" && id != 0 {
+		return nil, errNoCodec
+	}
+	return []byte(token), nil
+}
+
+// UnmarshalText reads a token.
+func (id *ID[K]) UnmarshalText(text []byte) error { return id.UnmarshalParam(string(text)) }
+
+// UnmarshalParam is UnmarshalText for gin's and echo's parameter binding.
+func (id *ID[K]) UnmarshalParam(param string) error {
+	if param == "" {
+		*id = 0
+		return nil
+	}
+	n, err := id.codec().Decode(param)
+	if err == nil {
+		*id = ID[K](n)
+	}
+	return err
+}
+
+// Value implements [driver.Valuer].
+func (id ID[K]) Value() (driver.Value, error) { return int64(id), nil }
+
+// Scan reads the number, as [types.ID.Scan] does.
+func (id *ID[K]) Scan(src any) error { return (*types.ID)(id).Scan(src) }
+
+// GormDataType is like [types.ID.GormDataType].
+func (ID[K]) GormDataType() string { return types.ID(0).GormDataType() }
+
+// GormValue is like [types.ID.GormValue].
+func (id ID[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
+	return types.ID(id).GormValue(ctx, db)
+}

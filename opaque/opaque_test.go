@@ -1,0 +1,158 @@
+package opaque_test
+
+import (
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/opaque"
+)
+
+// key is the bytes 0, 1, 2 and on.
+func key(size int) []byte {
+	k := make([]byte, size)
+	for i := range k {
+		k[i] = byte(i)
+	}
+	return k
+}
+
+func codec(t testing.TB, label string, key []byte, old ...[]byte) *opaque.Codec {
+	t.Helper()
+	c, err := opaque.New(label, key, old...)
+	testdb.Must(t, err)
+	return c
+}
+
+func wantInvalid(t *testing.T, c *opaque.Codec, token string) {
+	t.Helper()
+	if id, err := c.Decode(token); !errors.Is(err, opaque.ErrInvalid) || len(err.Error()) > 120 {
+		t.Fatalf("%q gave %d, %v", token, id, err)
+	}
+}
+
+// Tokens live in URLs for good. These were computed with OpenSSL, not with this package.
+func TestVectors(t *testing.T) {
+	for _, v := range []struct {
+		label   string
+		keySize int
+		id      int64
+		token   string
+	}{
+		{"order", 32, 1, "0000bj2c73fw74h11e5kyhr7h0"},
+		{"order", 32, 2, "6anxphsm51rev88ac1q50jwwc3"},
+		{"user", 32, 1, "3js7ds48q7xxeh73n85hy5wjw5"},
+		{"order", 32, 1541815603606036480, "5y2z77kdv8zc6qn7w667bjasq1"},
+		{"order", 16, 1, "4wg0zkf9pdwd4m1y5n172a13pj"},
+		{"order", 24, -1, "2ds6dakfn675mpffj4p5n6zjzv"},
+		{"order", 16, 0, "155khmevsw4qwanj312tqe4tpw"},
+	} {
+		c := codec(t, v.label, key(v.keySize))
+		testdb.Equal(t, c.Encode(v.id), v.token)
+		id, err := c.Decode(strings.ToUpper(v.token))
+		testdb.Must(t, err)
+		testdb.Equal(t, id, v.id)
+	}
+}
+
+func TestEveryTypoIsCaught(t *testing.T) {
+	c, random := codec(t, "order", key(32)), rand.New(rand.NewPCG(1, 1))
+	for range 10 {
+		token := c.Encode(random.Int64())
+		for i := range token {
+			for b := range 256 {
+				if typo := token[:i] + string([]byte{byte(b)}) + token[i+1:]; !strings.EqualFold(typo, token) {
+					wantInvalid(t, c, typo)
+				}
+			}
+		}
+		for _, other := range []string{"", token[1:], token + "0", "0" + token, strings.Repeat(token, 1000)} {
+			wantInvalid(t, c, other)
+		}
+		wantInvalid(t, codec(t, "user", key(32)), token)
+	}
+}
+
+func TestRotation(t *testing.T) {
+	old, rotated, dropped := codec(t, "order", key(16)), codec(t, "order", key(32), key(24), key(16)), codec(t, "order", key(32))
+	id, err := rotated.Decode(old.Encode(7))
+	testdb.Must(t, err)
+	testdb.Equal(t, id, 7)
+	testdb.Equal(t, rotated.Encode(7), dropped.Encode(7))
+	wantInvalid(t, dropped, old.Encode(7))
+}
+
+func TestNewRefuses(t *testing.T) {
+	for _, keys := range [][][]byte{{nil}, {key(15)}, {key(32), key(8)}} {
+		_, err := opaque.New("order", keys[0], keys[1:]...)
+		testdb.ErrorHas(t, err, "16, 24 or 32")
+	}
+	_, err := opaque.New("", key(32))
+	testdb.ErrorHas(t, err, "label")
+}
+
+type unset struct{}
+
+func (unset) Codec() *opaque.Codec { return nil }
+
+func TestAKindWithNoCodecIsAnError(t *testing.T) {
+	_, err := json.Marshal(opaque.ID[unset](1))
+	testdb.ErrorHas(t, err, "no Codec")
+	testdb.ErrorHas(t, new(opaque.ID[*unset]).UnmarshalParam("x"), "no Codec")
+}
+
+func TestIDInJSON(t *testing.T) {
+	token := orderCodec.Encode(7)
+	data, err := json.Marshal(map[OrderID][]OrderID{7: {7, 0}})
+	testdb.Must(t, err)
+	testdb.Equal(t, string(data), `{"`+token+`":["`+token+`",""]}`)
+	var back map[OrderID][]OrderID
+	testdb.Must(t, json.Unmarshal(data, &back))
+	testdb.Equal(t, back, map[OrderID][]OrderID{7: {7, 0}})
+
+	id := OrderID(7)
+	testdb.Must(t, json.Unmarshal([]byte("null"), &id))
+	testdb.ErrorHas(t, json.Unmarshal([]byte("8"), &id), "number")
+	testdb.ErrorHas(t, json.Unmarshal([]byte(`"8"`), &id), "no order id")
+	testdb.Equal(t, id, 7)
+}
+
+func TestIDIsFilledAndStoredAsANumber(t *testing.T) {
+	type Order struct {
+		ID     OrderID `gorm:"primaryKey;snowflake"`
+		Parent *OrderID
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, ids := d.Gorm(t, &Order{}), gormid.New(gormid.Config{})
+		testdb.Must(t, db.Use(ids))
+		defer ids.Close()
+		orders := make([]Order, 2)
+		testdb.Must(t, db.Create(orders).Error)
+
+		var (
+			param  OrderID
+			found  Order
+			number int64
+		)
+		testdb.Must(t, param.UnmarshalParam(orders[1].ID.String()))
+		testdb.Must(t, db.First(&found, param).Error)
+		testdb.Equal(t, found, orders[1])
+		testdb.Must(t, db.Raw("SELECT max(id) FROM orders").Scan(&number).Error)
+		testdb.Equal(t, number, int64(found.ID))
+	})
+}
+
+func FuzzDecode(f *testing.F) {
+	c := codec(f, "order", key(32))
+	f.Add(c.Encode(1))
+	f.Add("ZZZZZZZZZZZZZZZZZZZZZZZZZZ")
+	f.Fuzz(func(t *testing.T, token string) {
+		if id, err := c.Decode(token); err == nil {
+			testdb.Equal(t, c.Encode(id), strings.ToLower(token))
+		}
+	})
+}
