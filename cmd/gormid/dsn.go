@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"flag"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	_ "github.com/glebarez/go-sqlite" // the "sqlite" driver
+	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// A parser's own errors may quote the password, and a DSN that is misread can
+// pass it off as a host name. So these stand in, and doubtful DSNs are refused.
+const (
+	errNoDSN  usageError = "no database; give --dsn or set GORMID_DSN"
+	errBadDSN usageError = "the DSN is not postgres://..., mysql://..., user:password@tcp(host:port)/db or sqlite:FILE"
+	errBadURL usageError = "the DSN is not a valid URL; percent-encode any @ : / ? # or % in the user name and password"
+)
+
+func dsnFlag(flags *flag.FlagSet) *string {
+	return flags.String("dsn", "", "the database: a `DSN` such as postgres://..., mysql://...,\n"+
+		"user:password@tcp(host:port)/db or sqlite:FILE (default $GORMID_DSN)")
+}
+
+// openDatabase does not connect. With readOnly, it creates no SQLite file.
+func openDatabase(dsn string, readOnly bool) (*sql.DB, error) {
+	dsn = strings.TrimSpace(cmp.Or(dsn, os.Getenv("GORMID_DSN")))
+	switch scheme, rest, _ := strings.Cut(dsn, ":"); {
+	case dsn == "":
+		return nil, errNoDSN
+	case scheme == "sqlite":
+		return openSQLite(strings.TrimPrefix(rest, "//"), readOnly)
+	case !strings.HasPrefix(rest, "//"):
+		return openMySQL(dsn, nil)
+	}
+	u, err := url.Parse(dsn)
+	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
+		return nil, errBadURL
+	}
+	switch u.Scheme {
+	case "mysql", "mariadb":
+		return openMySQL("tcp("+u.Host+")/"+url.PathEscape(strings.TrimPrefix(u.Path, "/"))+"?"+u.RawQuery, u.User)
+	case "postgres", "postgresql":
+		config, err := pgx.ParseConfig(dsn)
+		if err != nil {
+			return nil, usageError("the Postgres URL has a bad setting: " + cmp.Or(errors.Unwrap(err), error(errBadURL)).Error())
+		}
+		return stdlib.OpenDB(*config), nil
+	}
+	return nil, errBadDSN
+}
+
+func openMySQL(dsn string, user *url.Userinfo) (*sql.DB, error) {
+	config, err := mysql.ParseDSN(dsn)
+	if err != nil || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, config.Net) {
+		return nil, errBadDSN
+	}
+	if user != nil {
+		config.User = user.Username()
+		config.Passwd, _ = user.Password()
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, errBadDSN
+	}
+	return sql.OpenDB(connector), nil
+}
+
+func openSQLite(file string, readOnly bool) (*sql.DB, error) {
+	if file == "" || file == ":memory:" {
+		return nil, usageError("sqlite: needs a file, so that other processes see the same leases and counters")
+	}
+	dsn := "file:" + url.PathEscape(file) + "?_pragma=busy_timeout(2000)"
+	if readOnly {
+		if _, err := os.Stat(file); err != nil {
+			return nil, err
+		}
+		dsn += "&mode=ro"
+	}
+	return sql.Open("sqlite", dsn)
+}

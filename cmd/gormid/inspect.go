@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/snowflake"
+	"github.com/gormid/gormid/types"
+	"github.com/gormid/gormid/uuidbin"
+)
+
+// facts is what an id says of itself, as decode --json prints it.
+type facts struct {
+	ID      string `json:"id"`
+	Type    string `json:"type"`
+	Time    string `json:"time,omitempty"`
+	Version *int   `json:"version,omitempty"`
+	*parts
+}
+
+type parts struct {
+	Node       int `json:"node"`
+	Datacenter int `json:"datacenter"`
+	Worker     int `json:"worker"`
+	Sequence   int `json:"sequence"`
+	Shard      int `json:"shard"`
+}
+
+var (
+	decimal    = regexp.MustCompile(`^\d+$`)
+	shortHex   = regexp.MustCompile(`^0[xX][[:xdigit:]]{1,16}$`)
+	scientific = regexp.MustCompile(`^\d+([.,]\d+)?[eE]\+?\d{1,3}$`)
+)
+
+func inspect(text string, layout snowflake.Layout, swapped bool) (facts, error) {
+	if hex, ok := strings.CutPrefix(text, `\x`); ok { // a Postgres bytea
+		text = "0x" + hex
+	}
+	if u, err := types.ParseUUID(text); err == nil {
+		if swapped && !strings.Contains(text, "-") {
+			u = uuidbin.Unswap(u)
+		}
+		return uuidFacts(u), nil
+	}
+
+	digits, base := text, 10
+	switch {
+	case shortHex.MatchString(text):
+		digits, base = text[2:], 16
+	case scientific.MatchString(text):
+		return facts{}, fmt.Errorf("a spreadsheet rounded this id to %s, and its digits are lost; export the column as text", excerpt.Quote(text))
+	case !decimal.MatchString(text):
+		return facts{}, fmt.Errorf("%s is neither a snowflake (digits only) nor a UUID; give one id a line", excerpt.Quote(text))
+	}
+	width := layout.TimeBits + layout.NodeBits + layout.SequenceBits + layout.ShardBits
+	id, err := strconv.ParseUint(digits, base, width)
+	if err != nil {
+		return facts{}, fmt.Errorf("%s does not fit in the layout's %d bits", excerpt.Quote(text), width)
+	}
+	p := layout.Decode(int64(id))
+	return facts{
+		ID: types.ID(id).String(), Type: "snowflake", Time: p.Time.Format(time.RFC3339Nano),
+		parts: &parts{p.Node, p.Datacenter, p.Worker, p.Sequence, p.Shard},
+	}, nil
+}
+
+func uuidFacts(u types.UUID) facts {
+	version := int(u[6] >> 4)
+	f := facts{ID: u.String(), Type: "uuid", Version: &version}
+	if t, ok := u.Time(); ok {
+		f.Time = t.Format(time.RFC3339Nano)
+	}
+	return f
+}

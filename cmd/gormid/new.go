@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/gormid/gormid/snowflake"
+	"github.com/gormid/gormid/types"
+	"github.com/gormid/gormid/uuidbin"
+)
+
+func setupNew(flags *flag.FlagSet) func(console, []string) error {
+	dsn, config := dsnFlag(flags), leaseFlags(flags)
+	count := flags.Int("count", 1, "the `NUMBER` of ids to print")
+	flags.IntVar(count, "n", 1, "the same `NUMBER` as --count")
+	node := flags.Int("node", 0, "a fixed `NODE` that nothing else uses, instead of a lease")
+
+	return func(c console, args []string) error {
+		fixed := isSet(flags, "node")
+		leased := isSet(flags, "dsn", "table", "first-node", "nodes", "window")
+		snowflakeFlags := fixed || leased || isSet(flags, "layout")
+		kind := "uuid"
+		if len(args) > 0 {
+			kind = args[0]
+		} else if snowflakeFlags {
+			kind = "snowflake"
+		}
+		newUUID := map[string]func() [16]byte{"uuid": uuidbin.NewV7, "uuid1": uuidbin.NewV1}[kind]
+
+		// A closed pipe must not end the process before it gives its node back.
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+		defer stop()
+		switch {
+		case len(args) > 1 || newUUID == nil && kind != "snowflake":
+			return usageError("name one of uuid, uuid1 and snowflake")
+		case *count < 0:
+			return usageError("--count is negative")
+		case newUUID != nil && snowflakeFlags:
+			return usageError("a UUID needs no database, node or layout")
+		case newUUID != nil:
+			return printIDs(ctx, c.out, *count, func() (fmt.Stringer, error) { return types.UUID(newUUID()), nil })
+		case fixed && leased:
+			return usageError("--node takes the place of a lease; give one or the other")
+		case fixed:
+			g, err := snowflake.New(config.Layout, *node)
+			if err != nil {
+				return usageError(err.Error())
+			}
+			return printSnowflakes(ctx, c.out, *count, g)
+		}
+		db, err := openDatabase(*dsn, false)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		g, err := snowflake.Lease(ctx, db, *config)
+		if err != nil {
+			return err
+		}
+		return printSnowflakes(ctx, c.out, *count, g)
+	}
+}
+
+func printSnowflakes(ctx context.Context, w io.Writer, count int, g *snowflake.Generator) error {
+	err := printIDs(ctx, w, count, func() (fmt.Stringer, error) {
+		id, err := g.Next(ctx)
+		return types.ID(id), err
+	})
+	return errors.Join(err, g.Close())
+}
+
+func printIDs(ctx context.Context, w io.Writer, count int, next func() (fmt.Stringer, error)) error {
+	out := bufio.NewWriter(w)
+	for range count {
+		id, err := next()
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return errors.Join(err, out.Flush())
+		}
+		if _, err := fmt.Fprintln(out, id); errors.Is(err, syscall.EPIPE) {
+			return nil // the reader has all that it wants
+		} else if err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}

@@ -1,0 +1,132 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/segment"
+	"github.com/gormid/gormid/snowflake"
+)
+
+// startServer runs "gormid serve" as a process, and returns its URL.
+func startServer(t *testing.T, dsn string) (*exec.Cmd, string) {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "serve", "--listen", "127.0.0.1:0", "--segment", "orders", "a/b")
+	cmd.Env = append(os.Environ(), "GORMID_RUN_MAIN=1", "GORMID_DSN="+dsn)
+	logs, err := cmd.StderrPipe()
+	testdb.Must(t, err)
+	testdb.Must(t, cmd.Start())
+	line, _ := bufio.NewReader(logs).ReadString('\n')
+	wantMatch(t, line, "listening")
+	return cmd, "http://" + regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(line)[1]
+}
+
+func get(client *http.Client, url string) (int, string) {
+	response, err := client.Get(url)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil || response.Header.Get("Cache-Control") != "no-store" {
+		return 0, fmt.Sprint(err, response.Header)
+	}
+	return response.StatusCode, string(body)
+}
+
+func TestTwoInstancesNeverFailOrRepeat(t *testing.T) {
+	const clients = 10
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		requests := 2000
+		if d.Kind == "mysql" {
+			requests = 100_000
+		}
+		dsn := dsnOf(t, d)
+		first, firstURL := startServer(t, dsn)
+		second, secondURL := startServer(t, dsn)
+		client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
+
+		var (
+			wg  sync.WaitGroup
+			ids [clients][]int64
+		)
+		for c := range ids {
+			wg.Go(func() {
+				for i := range requests / clients {
+					url := []string{firstURL, secondURL}[i%2] + []string{"/api/segment/get/orders", "/api/snowflake/get/any"}[i/2%2]
+					code, body := get(client, url)
+					id, err := strconv.ParseInt(body, 10, 64)
+					if code != http.StatusOK || err != nil {
+						t.Errorf("%s: %d %s", url, code, body)
+						return
+					}
+					ids[c] = append(ids[c], id)
+				}
+			})
+		}
+		wg.Wait()
+		all := slices.Concat(ids[:]...)
+		testdb.Equal(t, len(all), requests)
+		testdb.Distinct(t, all)
+
+		for path, want := range map[string]int{"/healthz": 200, "/api/segment/get/a%2Fb": 200, "/api/segment/get/ORDERS": 404, "/": 404} {
+			code, _ := get(client, firstURL+path)
+			testdb.Equal(t, code, want)
+		}
+		client.CloseIdleConnections()
+		for _, server := range []*exec.Cmd{first, second} {
+			testdb.Must(t, server.Process.Signal(syscall.SIGTERM))
+			testdb.Must(t, server.Wait())
+		}
+		wantMatch(t, succeed(t, "nodes", "--dsn", dsn), `PID\n(\d+ +released .*\n){2}$`)
+	})
+}
+
+func TestBeingUnableToIssueIs503(t *testing.T) {
+	g, err := snowflake.New(snowflake.Layout{}, 1)
+	testdb.Must(t, err)
+	testdb.Must(t, g.Close())
+	server := httptest.NewServer(service{g, segment.New(nil, segment.Config{}), []string{"n"}}.handler())
+	defer server.Close()
+	for _, path := range []string{"/api/snowflake/get/x", "/api/segment/get/n", "/healthz"} {
+		code, _ := get(server.Client(), server.URL+path)
+		testdb.Equal(t, code, http.StatusServiceUnavailable)
+	}
+}
+
+func TestShutdownWaitsForARequestUnderWay(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testdb.Must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	done := make(chan error, 1)
+	go func() {
+		done <- serveUntil(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			stop()
+			testdb.Eventually(t, "the listener is closed", func() bool {
+				conn, err := net.Dial("tcp", listener.Addr().String())
+				return err != nil || conn.Close() != nil
+			})
+			w.Header().Set("Cache-Control", "no-store")
+			fmt.Fprint(w, len(done), r.Context().Err())
+		}))
+	}()
+	_, body := get(http.DefaultClient, "http://"+listener.Addr().String())
+	testdb.Equal(t, body, "0 <nil>")
+	testdb.Must(t, <-done)
+}
