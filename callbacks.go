@@ -12,12 +12,14 @@ import (
 // callbacks is the plugin's part in one database's Create chain.
 type callbacks struct {
 	resolver
-	models sync.Map // of *model by *schema.Schema, which Table(name) does not multiply
+	mu     sync.RWMutex
+	models map[*schema.Schema]*model // Table(name) makes no new schema
 }
 
 // Each is placed with Before: GORM runs a callback placed only with After at
 // the very end, past the commit.
 func (c *callbacks) register(db *gorm.DB) error {
+	c.models = map[*schema.Schema]*model{}
 	chain := db.Callback().Create()
 	return errors.Join(
 		// First of all, so that hooks see the ids and no connection is held while a generator waits.
@@ -29,36 +31,40 @@ func (c *callbacks) register(db *gorm.DB) error {
 }
 
 func (c *callbacks) model(s *schema.Schema) *model {
-	m, ok := c.models.Load(s)
-	if !ok {
-		m, _ = c.models.LoadOrStore(s, c.resolve(s))
+	c.mu.RLock()
+	m := c.models[s]
+	c.mu.RUnlock()
+	if m != nil {
+		return m
 	}
-	return m.(*model)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.models[s] == nil {
+		c.models[s] = c.resolve(s)
+	}
+	return c.models[s]
 }
 
-// open returns false if there is nothing to do for the statement.
-func (c *callbacks) open(db *gorm.DB) (create, bool) {
+// open sets cr up, and returns false if there is nothing to do for the statement.
+func (c *callbacks) open(cr *create, db *gorm.DB) bool {
 	if db.Error != nil || db.Statement.Schema == nil {
-		return create{}, false
+		return false
 	}
-	m := c.model(db.Statement.Schema)
-	if len(m.columns) == 0 {
-		_ = db.AddError(m.err)
-		return create{}, false
+	if cr.db, cr.model = db, c.model(db.Statement.Schema); len(cr.model.columns) == 0 {
+		_ = db.AddError(cr.model.err)
+		return false
 	}
-	rows, err := rowsOf(db.Statement)
-	return create{db: db, model: m, rows: rows}, db.AddError(err) == nil && rows.len > 0
+	return db.AddError(cr.rows.load(db.Statement)) == nil && cr.rows.len > 0
 }
 
 func (c *callbacks) begin(db *gorm.DB) {
-	cr, ok := c.open(db)
-	if !ok {
-		return
-	}
-	if cr.isPlain() {
+	var cr create
+	switch {
+	case !c.open(&cr, db):
+	case cr.isPlain():
 		_ = db.AddError(cr.fill(false))
-	} else {
-		_ = db.AddError(cr.keep().fill(false))
+	default:
+		_ = db.AddError(keep(cr).fill(false))
 	}
 }
 
@@ -71,9 +77,10 @@ func afterHooks(db *gorm.DB) {
 
 func (c *callbacks) beforeInsert(db *gorm.DB) {
 	cr := kept(db)
-	if _, upsert := conflictOf(db.Statement); cr == nil && upsert { // by another plugin's doing
-		if opened, ok := c.open(db); ok {
-			cr = opened.keep()
+	if cr == nil && isUpsert(db.Statement) { // by another plugin's doing
+		var opened create
+		if c.open(&opened, db) {
+			cr = keep(opened)
 		}
 	}
 	if cr == nil || db.Error != nil {
@@ -104,7 +111,7 @@ func afterInsert(db *gorm.DB) {
 // never built. Statement.Settings would be copied into association saves.
 const keptClause = "gormid"
 
-func (cr create) keep() *create {
+func keep(cr create) *create {
 	cr.made = make(madeValues, len(cr.model.columns))
 	cr.db.Statement.Clauses[keptClause] = clause.Clause{Expression: &cr}
 	return &cr

@@ -26,8 +26,7 @@ type madeValues []reflect.Value
 
 // isPlain reports whether filling is all that the statement needs.
 func (cr *create) isPlain() bool {
-	_, upsert := conflictOf(cr.db.Statement)
-	return !upsert && !cr.hasHooks() && !cr.model.sharded && cr.rows.maps == nil && len(cr.db.Statement.Selects) == 0
+	return !isUpsert(cr.db.Statement) && !cr.hasHooks() && !cr.model.sharded && cr.rows.maps == nil && len(cr.db.Statement.Selects) == 0
 }
 
 func (cr *create) hasHooks() bool {
@@ -48,6 +47,9 @@ func (cr *create) selection() (s selection) {
 }
 
 func (s selection) omits(c *column) bool {
+	if s.named == nil {
+		return false
+	}
 	selected, named := s.named[c.field.DBName]
 	return named && !selected
 }
@@ -89,9 +91,12 @@ func (cr *create) isZero(i int, c *column) bool { return isZero(cr.rows.get(i, c
 // fillIntegers makes one call to the generator for the whole batch.
 func (cr *create) fillIntegers(k int) (err error) {
 	c, ctx := cr.model.columns[k], cr.db.Statement.Context
+	// The usual key is an int64 right in the struct, and needs no unwrapping.
+	index := c.field.StructField.Index
+	direct := cr.made == nil && len(index) == 1 && c.field.FieldType.Kind() == reflect.Int64
 	wanted := 0
 	for i := range cr.rows.len {
-		if cr.isZero(i, c) {
+		if direct && cr.rows.at(i).Field(index[0]).Int() == 0 || !direct && cr.isZero(i, c) {
 			wanted++
 		}
 	}
@@ -105,7 +110,12 @@ func (cr *create) fillIntegers(k int) (err error) {
 		err = c.segments.Fill(ctx, c.counter, ids)
 	}
 	for i := 0; err == nil && i < cr.rows.len; i++ {
-		if cr.isZero(i, c) {
+		if direct {
+			if v := cr.rows.at(i).Field(index[0]); v.Int() == 0 {
+				v.SetInt(ids[0])
+				ids = ids[1:]
+			}
+		} else if cr.isZero(i, c) {
 			cr.set(i, k, func(v reflect.Value) { setInteger(v, ids[0]) })
 			ids = ids[1:]
 		}

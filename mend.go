@@ -17,7 +17,7 @@ func (cr *create) mend() error {
 	values, _ := stmt.Clauses["VALUES"].Expression.(clause.Values)
 	returned, all := cr.returned()
 	short := int(cr.db.RowsAffected) < len(u.order)
-	if built, _ := conflictOf(stmt); len(values.Values) != len(u.order) || all && built.DoNothing && short && cr.rows.isList() {
+	if len(values.Values) != len(u.order) || all && conflictOf(stmt).DoNothing && short && cr.rows.isList() {
 		return nil // GORM has replaced the caller's list with the rows that it inserted
 	}
 	keys, sole, err := cr.model.otherKeys(u.conflict, mysql)

@@ -22,7 +22,7 @@ func (cr *create) prepare() error {
 			inserted = append(inserted, k)
 		}
 	}
-	conflict, upsert := conflictOf(stmt)
+	conflict, upsert := conflictOf(stmt), isUpsert(stmt)
 	if !upsert && cr.rows.maps == nil && len(selects) == len(stmt.Selects) {
 		return nil
 	}

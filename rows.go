@@ -17,9 +17,9 @@ type rows struct {
 	maps    []map[string]any
 }
 
-// rowsOf refuses whatever could not be filled, or would make GORM panic.
-func rowsOf(stmt *gorm.Statement) (rows, error) {
-	r := rows{stmt: stmt}
+// load refuses whatever could not be filled, or would make GORM panic.
+func (r *rows) load(stmt *gorm.Statement) error {
+	r.stmt = stmt
 	switch dest := stmt.Dest.(type) {
 	case map[string]any:
 		r.maps = []map[string]any{dest}
@@ -31,13 +31,13 @@ func rowsOf(stmt *gorm.Statement) (rows, error) {
 		r.maps = *dest
 	default:
 		r.structs = stmt.ReflectValue
-		return r, r.countStructs()
+		return r.countStructs()
 	}
 	r.len = len(r.maps)
 	if i := slices.IndexFunc(r.maps, func(m map[string]any) bool { return m == nil }); i >= 0 {
-		return r, r.errorf(gorm.ErrInvalidData, "map %d is nil", i)
+		return r.errorf(gorm.ErrInvalidData, "map %d is nil", i)
 	}
-	return r, nil
+	return nil
 }
 
 func (r *rows) countStructs() error {

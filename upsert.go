@@ -20,18 +20,20 @@ type upsert struct {
 	fresh    map[string][]bool // by column and row of the INSERT: was it generated just now?
 }
 
-// conflictOf reports whether the statement may leave a row uninserted.
-func conflictOf(stmt *gorm.Statement) (clause.OnConflict, bool) {
+// isUpsert reports whether the statement may leave a row uninserted.
+func isUpsert(stmt *gorm.Statement) bool {
 	if len(stmt.Clauses) == 0 {
-		return clause.OnConflict{}, false
+		return false
 	}
-	if c, ok := stmt.Clauses[conflictClause]; ok {
-		conflict, _ := c.Expression.(clause.OnConflict)
-		return conflict, true
-	}
+	_, onConflict := stmt.Clauses[conflictClause]
 	insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert)
-	ignores := strings.Contains(strings.ToUpper(insert.Modifier), "IGNORE")
-	return clause.OnConflict{DoNothing: ignores}, ignores
+	return onConflict || strings.Contains(strings.ToUpper(insert.Modifier), "IGNORE")
+}
+
+// conflictOf is zero for INSERT IGNORE.
+func conflictOf(stmt *gorm.Statement) clause.OnConflict {
+	conflict, _ := stmt.Clauses[conflictClause].Expression.(clause.OnConflict)
+	return conflict
 }
 
 func (cr *create) planUpsert(conflict clause.OnConflict, inserted []int, selection selection) {

@@ -9,7 +9,6 @@ import (
 	"math"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -54,15 +53,14 @@ type Config struct {
 // Allocator issues positive ids from named counters. A name has 1 to 128
 // characters. An Allocator is safe for concurrent use.
 type Allocator struct {
-	store    Store
-	config   Config
-	counters sync.Map // of *counter, by name
+	store  Store
+	config Config
+	life   context.Context // ends at Close
+	end    context.CancelFunc
 
-	closed  atomic.Bool
-	life    context.Context // ends at Close
-	end     context.CancelFunc
-	spawn   sync.Mutex // orders the start of a refill and Close
-	refills sync.WaitGroup
+	mu       sync.RWMutex
+	counters map[string]*counter // nil after Close
+	refills  sync.WaitGroup      // added to only under mu, before Close
 }
 
 // New returns an allocator on store. With a nil store or a negative Step,
@@ -70,7 +68,7 @@ type Allocator struct {
 func New(store Store, config Config) *Allocator {
 	config.Step = cmp.Or(config.Step, defaultStep)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	a := &Allocator{store: store, config: config}
+	a := &Allocator{store: store, config: config, counters: map[string]*counter{}}
 	a.life, a.end = context.WithCancel(context.Background())
 	return a
 }
@@ -78,9 +76,19 @@ func New(store Store, config Config) *Allocator {
 // Next returns the counter's next id. If none is cached, it waits for the
 // store for up to 5 seconds, or until ctx ends.
 func (a *Allocator) Next(ctx context.Context, name string) (int64, error) {
-	var id [1]int64
-	err := a.Fill(ctx, name, id[:])
-	return id[0], err
+	c, err := a.counter(name)
+	if err != nil {
+		return 0, err
+	}
+	c.mu.Lock()
+	id, ok := c.cache.takeOne()
+	c.mu.Unlock()
+	if ok {
+		return id, nil
+	}
+	var ids [1]int64
+	err = a.Fill(ctx, name, ids[:])
+	return ids[0], err
 }
 
 // Fill sets dst to the counter's next ids, in rising order, and waits as
@@ -98,16 +106,7 @@ func (a *Allocator) Fill(ctx context.Context, name string, dst []int64) error {
 		}
 		return err
 	}
-	c.mu.Lock()
-	plenty := c.cache.have-int64(len(dst)) > c.cache.low
-	if plenty {
-		c.cache.take(dst)
-	}
-	c.mu.Unlock()
-	if plenty {
-		return nil
-	}
-	return a.fillSlow(ctx, c, dst)
+	return a.fillFromCache(ctx, c, dst)
 }
 
 // Advance makes every block reserved from now on lie above floor, as when a
@@ -151,10 +150,10 @@ func (a *Allocator) Close() error {
 	if a == nil || a.end == nil {
 		return nil
 	}
-	a.spawn.Lock()
-	a.closed.Store(true)
-	a.spawn.Unlock()
+	a.mu.Lock()
+	a.counters = nil
 	a.end()
+	a.mu.Unlock()
 	a.refills.Wait()
 	return nil
 }
@@ -163,22 +162,34 @@ func (a *Allocator) counter(name string) (*counter, error) {
 	if a == nil || a.store == nil {
 		return nil, errors.New("segment: the allocator has no Store")
 	}
-	if a.closed.Load() {
-		return nil, ErrClosed
+	a.mu.RLock()
+	c := a.counters[name]
+	a.mu.RUnlock()
+	if c != nil {
+		return c, nil
 	}
-	if c, ok := a.counters.Load(name); ok {
-		return c.(*counter), nil
-	}
+	return a.addCounter(name)
+}
+
+func (a *Allocator) addCounter(name string) (*counter, error) {
 	if a.config.Step < 0 {
 		return nil, fmt.Errorf("segment: Step is %d; it must be positive", a.config.Step)
 	}
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	name = strings.Clone(name)
-	c, _ := a.counters.LoadOrStore(name, &counter{name: name, cache: cache{step: a.config.Step}})
-	return c.(*counter), nil
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.counters == nil {
+		return nil, ErrClosed
+	}
+	if a.counters[name] == nil {
+		a.counters[name] = &counter{name: name, cache: cache{step: a.config.Step}}
+	}
+	return a.counters[name], nil
 }
+
+func (a *Allocator) isClosed() bool { return a.life.Err() != nil }
 
 func checkName(name string) error {
 	if name == "" || utf8.RuneCountInString(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {

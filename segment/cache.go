@@ -36,6 +36,16 @@ type cache struct {
 	addedAt    time.Time // of the last
 }
 
+// takeOne is the common case of take. It declines when a block ends or a refill is due.
+func (c *cache) takeOne() (int64, bool) {
+	if c.have-1 <= c.low || c.blocks[0].left < 2 {
+		return 0, false
+	}
+	b := &c.blocks[0]
+	b.next, b.left, c.have = b.next+1, b.left-1, c.have-1
+	return b.next - 1, true
+}
+
 // take needs len(dst) ids in the cache.
 func (c *cache) take(dst []int64) {
 	c.have -= int64(len(dst))

@@ -40,8 +40,7 @@ func (c *counter) wrap(err error) error {
 	return fmt.Errorf("segment: counter %q: %w", c.name, err)
 }
 
-// fillSlow is Fill when the cache is low.
-func (a *Allocator) fillSlow(ctx context.Context, c *counter, dst []int64) error {
+func (a *Allocator) fillFromCache(ctx context.Context, c *counter, dst []int64) error {
 	n := int64(len(dst))
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -84,7 +83,7 @@ func (a *Allocator) await(ctx context.Context, c *counter, n int64) error {
 			err = c.wrap(fmt.Errorf("waiting for a block: %w", ctx.Err()))
 		}
 		c.mu.Lock()
-		if a.closed.Load() {
+		if a.isClosed() {
 			return ErrClosed
 		}
 		if err != nil && c.cache.have < n {
@@ -96,9 +95,9 @@ func (a *Allocator) await(ctx context.Context, c *counter, n int64) error {
 
 // startRefill reports false after Close. The caller holds c.mu.
 func (a *Allocator) startRefill(c *counter) bool {
-	a.spawn.Lock()
-	defer a.spawn.Unlock()
-	if a.closed.Load() {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if a.isClosed() {
 		return false
 	}
 	r, size := &refill{done: make(chan struct{})}, c.cache.nextSize(time.Now())
@@ -116,7 +115,7 @@ func (a *Allocator) startRefill(c *counter) bool {
 		c.mu.Unlock()
 		close(r.done)
 
-		if err != nil && !wasFailing && !a.closed.Load() {
+		if err != nil && !wasFailing && !a.isClosed() {
 			a.config.Logger.Warn("segment: cannot refill a counter; cached ids are served while they last", "err", err)
 		}
 	})

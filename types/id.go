@@ -3,15 +3,12 @@ package types
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
-
-	"github.com/gormid/gormid/internal/excerpt"
 )
 
 // ID is a 64-bit id. It is a bigint in SQL, never auto-increment, and a decimal
@@ -24,48 +21,14 @@ const maxSafe = 1<<53 - 1
 // ParseID reads a decimal integer with an optional minus sign.
 func ParseID(s string) (ID, error) { return parseID(s) }
 
-// parseID is not strconv.ParseInt, whose errors repeat the whole input and
-// which would have to copy a []byte.
-func parseID[T string | []byte](s T) (ID, error) {
-	digits, limit := s, uint64(math.MaxInt64)
-	negative := len(s) > 0 && s[0] == '-'
-	if negative {
-		digits, limit = s[1:], limit+1
-	}
-	for len(digits) > 19 && digits[0] == '0' {
-		digits = digits[1:]
-	}
-	var n uint64
-	for i := range len(digits) {
-		digit := digits[i] - '0'
-		if digit > 9 {
-			return 0, badID(s, "want decimal digits")
-		}
-		n = n*10 + uint64(digit)
-	}
-	switch {
-	case len(digits) == 0:
-		return 0, badID(s, "want decimal digits")
-	case len(digits) > 19 || n > limit:
-		return 0, badID(s, "it does not fit in 64 bits")
-	case negative:
-		return -ID(n), nil
-	}
-	return ID(n), nil
-}
-
-func badID[T string | []byte](s T, reason string) error {
-	return errors.New("types: invalid id " + excerpt.Quote(s) + ": " + reason)
-}
-
 // String returns the id in decimal.
-func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
+func (id ID) String() string { return string(id.format(new([24]byte))) }
 
 // AppendText appends the id in decimal.
-func (id ID) AppendText(b []byte) ([]byte, error) { return strconv.AppendInt(b, int64(id), 10), nil }
+func (id ID) AppendText(b []byte) ([]byte, error) { return append(b, id.format(new([24]byte))...), nil }
 
 // MarshalText returns the id in decimal.
-func (id ID) MarshalText() ([]byte, error) { return id.AppendText(make([]byte, 0, 20)) }
+func (id ID) MarshalText() ([]byte, error) { return id.format(new([24]byte)), nil }
 
 // UnmarshalText reads what [ParseID] does. Empty text is zero.
 func (id *ID) UnmarshalText(text []byte) error { return unmarshal(id, text, parseID) }
@@ -76,7 +39,7 @@ func (id *ID) UnmarshalParam(param string) error { return unmarshal(id, param, p
 // MarshalJSON returns the id as a JSON string.
 func (id ID) MarshalJSON() ([]byte, error) {
 	b := append(make([]byte, 0, 22), '"')
-	return append(strconv.AppendInt(b, int64(id), 10), '"'), nil
+	return append(append(b, id.format(new([24]byte))...), '"'), nil
 }
 
 // UnmarshalJSON reads a string, or a bare integer within ±(2^53-1). A larger

@@ -15,9 +15,9 @@ import (
 
 func TestEveryIDRoundTrips(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	ids := []types.ID{0, 1, -1, 1 << 53, math.MaxInt64, math.MinInt64}
-	for range 1000 {
-		ids = append(ids, types.ID(random.Uint64())>>random.IntN(64))
+	ids := []types.ID{0, 1, -1, 1 << 53, 1e16 - 1, 1e17, 1e18, math.MaxInt64, math.MinInt64}
+	for n := range types.ID(10_000) { // every group of four digits, in every place
+		ids = append(ids, 1e16+n*1_0001_0001_0001, types.ID(random.Uint64())>>random.IntN(64))
 	}
 	for _, id := range ids {
 		text := strconv.FormatInt(int64(id), 10)

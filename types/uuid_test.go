@@ -38,6 +38,16 @@ func TestParseUUID(t *testing.T) {
 	}
 }
 
+func TestStringMatchesAnotherLibrarysForEveryByteInEveryPlace(t *testing.T) {
+	for first := range 256 {
+		var u types.UUID
+		for i := range u {
+			u[i] = byte(first + 17*i)
+		}
+		testdb.Equal(t, u.String(), uuid.UUID(u).String())
+	}
+}
+
 func TestTimeMatchesRFC9562(t *testing.T) {
 	for _, s := range []string{"C232AB00-9414-11EC-B3C8-9F6BDECED846", "1EC9414C-232A-6B00-B3C8-9F6BDECED846", "017F22E2-79B0-7CC3-98C4-DC0C0C07398F"} {
 		made, ok := types.SwappedUUID(uuid.MustParse(s)).Time()

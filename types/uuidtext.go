@@ -1,14 +1,13 @@
 package types
 
 import (
+	"encoding/binary"
 	"errors"
 	"strings"
 
 	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/uuidbin"
 )
-
-const hexDigits = "0123456789abcdef"
 
 // Where each byte's two digits start, with dashes and without.
 var (
@@ -19,7 +18,7 @@ var (
 // hexValues is 0xff for a byte that is no hex digit.
 var hexValues = func() (values [256]byte) {
 	for c := range values {
-		values[c] = byte(strings.IndexByte(hexDigits, byte(c)))
+		values[c] = byte(strings.IndexByte("0123456789abcdef", byte(c)))
 	}
 	copy(values['A':], values['a':'f'+1])
 	return values
@@ -79,10 +78,26 @@ func badUUID[T string | []byte](s T) error {
 
 // format writes the canonical form.
 func (u *UUID) format(text *[36]byte) {
+	order := binary.BigEndian
+	order.PutUint64(text[0:], eightHex(u[0:]))
+	second, third := eightHex(u[4:]), eightHex(u[8:])
+	order.PutUint32(text[9:], uint32(second>>32))
+	order.PutUint32(text[14:], uint32(second))
+	order.PutUint32(text[19:], uint32(third>>32))
+	order.PutUint32(text[24:], uint32(third))
+	order.PutUint64(text[28:], eightHex(u[12:]))
 	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
-	for i, at := range &dashed {
-		text[at], text[at+1] = hexDigits[u[i]>>4], hexDigits[u[i]&0xf]
-	}
+}
+
+// eightHex spells four bytes by spreading their nibbles over the bytes of a word.
+func eightHex(b []byte) uint64 {
+	const ones = 0x01010101_01010101
+	n := uint64(binary.BigEndian.Uint32(b))
+	n = (n<<16 | n) & 0x0000ffff_0000ffff
+	n = (n<<8 | n) & 0x00ff00ff_00ff00ff
+	n = (n<<4 | n) & (0xf * ones)
+	letters := (n + 6*ones) >> 4 & ones
+	return n + '0'*ones + ('a'-'9'-1)*letters
 }
 
 // unmarshalUUIDJSON reads a JSON string, and takes null to change nothing.

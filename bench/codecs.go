@@ -1,0 +1,42 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+
+	bwmarrin "github.com/bwmarrin/snowflake"
+	"github.com/google/uuid"
+
+	"github.com/gormid/gormid/types"
+)
+
+// Results go here so that the compiler keeps the work.
+var (
+	text  string
+	bytes []byte
+)
+
+func codecs() []contest {
+	const b, g = "bwmarrin", "google/uuid"
+	var (
+		idText, uuidText = "1541815603606036480", "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
+		idJSON, uuidJSON = []byte(`"` + idText + `"`), []byte(`"` + uuidText + `"`)
+		id, peerID       = must(types.ParseID(idText)), must(bwmarrin.ParseString(idText))
+		u, peerUUID      = must(types.ParseUUID(uuidText)), must(uuid.Parse(uuidText))
+	)
+	pair := func(work, peerName string, ours, peer func()) contest {
+		return contest{work, peerName, times(ours), times(peer), 1, 0}
+	}
+	return []contest{
+		pair("`ID.String`", b, func() { text = id.String() }, func() { text = peerID.String() }),
+		pair("`ParseID`", b, func() { id = must(types.ParseID(idText)) }, func() { peerID = must(bwmarrin.ParseString(idText)) }),
+		pair("`json.Marshal` of an ID", b, func() { bytes = must(json.Marshal(&id)) }, func() { bytes = must(json.Marshal(&peerID)) }),
+		pair("`json.Unmarshal` of an ID", b, func() { check(json.Unmarshal(idJSON, &id)) }, func() { check(json.Unmarshal(idJSON, &peerID)) }),
+		pair("`UUID.String`", g, func() { text = u.String() }, func() { text = peerUUID.String() }),
+		pair("`ParseUUID`", g, func() { u = must(types.ParseUUID(uuidText)) }, func() { peerUUID = must(uuid.Parse(uuidText)) }),
+		pair("`json.Marshal` of a UUID", g, func() { bytes = must(json.Marshal(&u)) }, func() { bytes = must(json.Marshal(&peerUUID)) }),
+		pair("`UUID.MarshalText`", g, func() { bytes = must(u.MarshalText()) }, func() { bytes = must(peerUUID.MarshalText()) }),
+		pair("`json.Unmarshal` of a UUID", g, func() { check(json.Unmarshal(uuidJSON, &u)) }, func() { check(json.Unmarshal(uuidJSON, &peerUUID)) }),
+	}
+}

@@ -1,0 +1,137 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	bwmarrin "github.com/bwmarrin/snowflake"
+	gofrs "github.com/gofrs/uuid/v5"
+	"github.com/google/uuid"
+
+	"github.com/gormid/gormid/segment"
+	"github.com/gormid/gormid/snowflake"
+	"github.com/gormid/gormid/uuidbin"
+)
+
+var ctx = context.Background()
+
+// env holds generators that are really leased, from a SQLite file.
+type env struct {
+	dir                   string
+	db                    *sql.DB
+	twitter, wide         *snowflake.Generator // wide has a 20-bit sequence, which never fills up
+	peerTwitter, peerWide *bwmarrin.Node
+	counters              *segment.Allocator
+}
+
+func newEnv() *env {
+	e := &env{dir: must(os.MkdirTemp("", "bench"))}
+	e.db = must(sql.Open("sqlite", filepath.Join(e.dir, "coordinator.db")))
+	wide := snowflake.Twitter()
+	wide.NodeBits, wide.DatacenterBits, wide.SequenceBits = 2, 0, 20
+	e.twitter = must(snowflake.Lease(ctx, e.db, snowflake.LeaseConfig{}))
+	e.wide = must(snowflake.Lease(ctx, e.db, snowflake.LeaseConfig{Layout: wide, Table: "wide"}))
+	e.counters = segment.New(must(segment.SQL(ctx, e.db, segment.SQLConfig{})), segment.Config{Step: 1e12})
+	must(e.counters.Next(ctx, "orders"))
+
+	e.peerTwitter = must(bwmarrin.NewNode(1))
+	bwmarrin.NodeBits, bwmarrin.StepBits = 2, 20
+	e.peerWide = must(bwmarrin.NewNode(1))
+	return e
+}
+
+func (e *env) close() {
+	for _, err := range []error{e.twitter.Close(), e.wide.Close(), e.counters.Close(), e.db.Close(), os.RemoveAll(e.dir)} {
+		check(err)
+	}
+}
+
+func nextLoop(g *snowflake.Generator, each int) func(int) {
+	return func(n int) {
+		for range n * each {
+			if _, err := g.Next(ctx); err != nil {
+				check(err)
+			}
+		}
+	}
+}
+
+func peerLoop(node *bwmarrin.Node, each int) func(int) {
+	return func(n int) {
+		for range n * each {
+			node.Generate()
+		}
+	}
+}
+
+func inTwo(side func(int)) func(int) {
+	return func(n int) {
+		var wg sync.WaitGroup
+		wg.Go(func() { side(n / 2) })
+		side(n / 2)
+		wg.Wait()
+	}
+}
+
+func times(f func()) func(int) {
+	return func(n int) {
+		for range n {
+			f()
+		}
+	}
+}
+
+func (e *env) generators() []contest {
+	var (
+		batch   = make([]int64, 1000)
+		counter atomic.Int64
+		fill    = times(func() { check(e.wide.Fill(ctx, batch)) })
+		newV7   = times(func() { uuidbin.NewV7() })
+		cached  = times(func() { must(e.counters.Next(ctx, "orders")) })
+	)
+	const b = "bwmarrin"
+	return []contest{
+		{"Burst of 100,000 from idle, 41/10/12", b, nextLoop(e.twitter, 100_000), peerLoop(e.peerTwitter, 100_000), 4, 30 * time.Millisecond},
+		{"`Next`, 20-bit sequence", b, nextLoop(e.wide, 1), peerLoop(e.peerWide, 1), 0.85, 0},
+		{"`Next`, 2 goroutines", b, inTwo(nextLoop(e.wide, 1)), inTwo(peerLoop(e.peerWide, 1)), 0.85, 0},
+		{"`Fill` of 1,000, 20-bit sequence", b + " in a loop", fill, peerLoop(e.peerWide, 1000), 12, 0},
+		{"`NewV7`", "google/uuid", newV7, times(func() { must(uuid.NewV7()) }), 3, 0},
+		{"`NewV7`", "gofrs/uuid", newV7, times(func() { must(gofrs.NewV7()) }), 2.5, 0},
+		{"Segment `Next`, cached", b, cached, peerLoop(e.peerWide, 1), 1, 0},
+		{"Segment `Next`, cached", "a bare atomic add", cached, times(func() { counter.Add(1) }), 0, 0},
+	}
+}
+
+// printSustained asks for ids faster than the layout allows.
+func (e *env) printSustained() {
+	const perMilli, turns = 4096, 5
+	var rates, shares [2][]float64
+	for range turns {
+		for i, side := range []func(int){nextLoop(e.twitter, perMilli), peerLoop(e.peerTwitter, perMilli)} {
+			side(200) // spends the 100 ms that a leased generator may run ahead
+			start, cpu := time.Now(), cpuTime()
+			side(1000)
+			elapsed := time.Since(start).Seconds()
+			rates[i], shares[i] = append(rates[i], perMilli/elapsed), append(shares[i], 100*(cpuTime()-cpu).Seconds()/elapsed)
+		}
+	}
+	rate, share := median(rates[0]), median(shares[0])
+	fmt.Println("| Sustained at the cap | Ids a ms | Share of a core | Target |\n|---|--:|--:|---|")
+	fmt.Printf("| gormid | %.0f | %.0f%% | the full rate on 35%%, %s |\n", rate, share, met(rate >= 0.995*perMilli && share <= 35))
+	fmt.Printf("| bwmarrin | %.0f | %.0f%% | |\n", median(rates[1]), median(shares[1]))
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

@@ -1,0 +1,119 @@
+//go:build unix
+
+// Bench measures gormid beside its peers in one process, and prints each ratio
+// with its target. The two sides take turns, so both meet the same noise.
+//
+//	go run -C bench . [-only REGEXP] [-rounds N] [-profile FILE]
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"time"
+)
+
+// contest is one piece of work done two ways. Each side does it n times.
+type contest struct {
+	work, peerName string
+	ours, peer     func(n int)
+	target         float64       // the least ratio of the peer's time to ours; 0 for none
+	rest           time.Duration // if set, n is 1 and each turn follows this much idleness
+}
+
+func main() {
+	only := flag.String("only", "", "run only the rows whose name matches this `regexp`")
+	rounds := flag.Int("rounds", 101, "turns for each side")
+	profile := flag.String("profile", "", "write a CPU profile to this `file`")
+	flag.Parse()
+	wanted := must(regexp.Compile(*only)).MatchString
+	if *profile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
+	}
+	env := newEnv()
+	defer env.close()
+
+	fmt.Printf("%s, %s/%s, %d cores; medians of %d turns\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
+	fmt.Println("| Work | Peer | gormid | Peer's time | Speed | Target |\n|---|---|--:|--:|--:|---|")
+	for _, c := range slices.Concat(env.generators(), codecs(), env.creates()) {
+		if wanted(c.work) {
+			fmt.Println(c.run(*rounds))
+		}
+	}
+	for _, section := range []struct {
+		name  string
+		print func()
+	}{{"sustained", env.printSustained}, {"allocations", env.printAllocations}, {"scaling", env.printScaling}} {
+		if wanted(section.name) {
+			fmt.Println()
+			section.print()
+		}
+	}
+}
+
+func (c contest) run(rounds int) string {
+	turn := func(side func(int), n int) float64 {
+		time.Sleep(c.rest)
+		start := time.Now()
+		side(n)
+		return float64(time.Since(start)) / float64(n)
+	}
+	n := 1
+	for c.rest == 0 && turn(c.peer, n)*float64(n) < float64(5*time.Millisecond) {
+		n *= 2
+	}
+	var ours, peer, ratios []float64
+	for round := range rounds {
+		var a, b float64
+		if round%2 == 0 {
+			a, b = turn(c.ours, n), turn(c.peer, n)
+		} else {
+			b, a = turn(c.peer, n), turn(c.ours, n)
+		}
+		ours, peer, ratios = append(ours, a), append(peer, b), append(ratios, b/a)
+	}
+	ratio, verdict := median(ratios), ""
+	if c.target > 0 {
+		verdict = fmt.Sprintf("%.2f×, %s", c.target, met(ratio >= c.target))
+	}
+	return fmt.Sprintf("| %s | %s | %s | %s | %.2f× | %s |", c.work, c.peerName, nanos(median(ours)), nanos(median(peer)), ratio, verdict)
+}
+
+func met(ok bool) string {
+	if ok {
+		return "met"
+	}
+	return "missed"
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func nanos(ns float64) string {
+	switch {
+	case ns >= 1e6:
+		return fmt.Sprintf("%.2f ms", ns/1e6)
+	case ns >= 1e3:
+		return fmt.Sprintf("%.2f µs", ns/1e3)
+	}
+	return fmt.Sprintf("%.1f ns", ns)
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
