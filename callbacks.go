@@ -102,6 +102,9 @@ func afterInsert(db *gorm.DB) {
 	if cr.upsert != nil && db.Error == nil && !db.DryRun {
 		_ = db.AddError(cr.mend())
 	}
+	if cr.upsert != nil && db.Error != nil {
+		cr.abandonUpsert()
+	}
 	for _, undo := range cr.undo {
 		undo()
 	}

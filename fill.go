@@ -68,7 +68,7 @@ func (cr *create) fill(last bool) error {
 	for k, c := range cr.model.columns {
 		var err error
 		switch {
-		case selection.omits(c):
+		case selection.omits(c): // perhaps only since a hook ran
 			cr.takeBack(k)
 		case c.dryRunOnly && !cr.db.DryRun:
 			err = errors.New("the plugin was installed on a DryRun handle and holds no lease; use another for live statements")
@@ -172,7 +172,7 @@ func (cr *create) fillSharded(k int, last bool) error {
 	return nil
 }
 
-// takeBack clears what was generated for a column that a hook then omitted.
+// takeBack clears what was generated for a column and will not be stored.
 func (cr *create) takeBack(k int) {
 	for i := 0; cr.made != nil && i < cr.rows.len; i++ {
 		if cr.generated(i, k) {

@@ -61,6 +61,16 @@ func (cr *create) planUpsert(conflict clause.OnConflict, inserted []int, selecti
 	stmt.AddClause(conflict)
 }
 
+// abandonUpsert clears what a retry would take for the caller's own values, and
+// write over stored ones. Keys stay, so that a retry cannot insert twice.
+func (cr *create) abandonUpsert() {
+	for k, c := range cr.model.columns {
+		if cr.upsert.conflict.UpdateAll && inUpdateAll(c.field) {
+			cr.takeBack(k)
+		}
+	}
+}
+
 // inUpdateAll is GORM's rule for the columns that UpdateAll writes.
 func inUpdateAll(f *schema.Field) bool {
 	return f.Updatable && !f.PrimaryKey && (!f.HasDefaultValue || f.DefaultValueInterface != nil || strings.EqualFold(f.DefaultValue, "NULL"))

@@ -81,6 +81,15 @@ func (f family[U, K, B]) upserts() {
 		f.ok(db.Clauses(doNothing).Create(users))
 		testdb.Equal(f, users, old)
 	})
+	f.run("a retry of UpdateAll", func(f family[U, K, B]) {
+		old, users := f.users("a"), f.users("a")
+		f.ok(db.Create(old))
+		upsert := clause.OnConflict{Columns: email, UpdateAll: true}
+		testdb.ErrorHas(f, db.Table("missing").Clauses(upsert).Create(users).Error)
+		wantSet(f.T, f.of(&users[0]).Key)
+		f.ok(db.Clauses(upsert).Create(users))
+		testdb.Equal(f, users, old)
+	})
 	f.run("Save keeps stored values and writes given ones", func(f family[U, K, B]) {
 		old := f.users("a", "b", "c")
 		f.ok(db.Create(old))

@@ -13,8 +13,8 @@ import (
 
 // Results go here so that the compiler keeps the work.
 var (
-	text  string
-	bytes []byte
+	Text  string
+	Bytes []byte
 )
 
 func codecs() []contest {
@@ -29,14 +29,14 @@ func codecs() []contest {
 		return contest{work, peerName, times(ours), times(peer), 1, 0}
 	}
 	return []contest{
-		pair("`ID.String`", b, func() { text = id.String() }, func() { text = peerID.String() }),
+		pair("`ID.String`", b, func() { Text = id.String() }, func() { Text = peerID.String() }),
 		pair("`ParseID`", b, func() { id = must(types.ParseID(idText)) }, func() { peerID = must(bwmarrin.ParseString(idText)) }),
-		pair("`json.Marshal` of an ID", b, func() { bytes = must(json.Marshal(&id)) }, func() { bytes = must(json.Marshal(&peerID)) }),
+		pair("`json.Marshal` of an ID", b, func() { Bytes = must(json.Marshal(&id)) }, func() { Bytes = must(json.Marshal(&peerID)) }),
 		pair("`json.Unmarshal` of an ID", b, func() { check(json.Unmarshal(idJSON, &id)) }, func() { check(json.Unmarshal(idJSON, &peerID)) }),
-		pair("`UUID.String`", g, func() { text = u.String() }, func() { text = peerUUID.String() }),
+		pair("`UUID.String`", g, func() { Text = u.String() }, func() { Text = peerUUID.String() }),
 		pair("`ParseUUID`", g, func() { u = must(types.ParseUUID(uuidText)) }, func() { peerUUID = must(uuid.Parse(uuidText)) }),
-		pair("`json.Marshal` of a UUID", g, func() { bytes = must(json.Marshal(&u)) }, func() { bytes = must(json.Marshal(&peerUUID)) }),
-		pair("`UUID.MarshalText`", g, func() { bytes = must(u.MarshalText()) }, func() { bytes = must(peerUUID.MarshalText()) }),
+		pair("`json.Marshal` of a UUID", g, func() { Bytes = must(json.Marshal(&u)) }, func() { Bytes = must(json.Marshal(&peerUUID)) }),
+		pair("`UUID.MarshalText`", g, func() { Bytes = must(u.MarshalText()) }, func() { Bytes = must(peerUUID.MarshalText()) }),
 		pair("`json.Unmarshal` of a UUID", g, func() { check(json.Unmarshal(uuidJSON, &u)) }, func() { check(json.Unmarshal(uuidJSON, &peerUUID)) }),
 	}
 }

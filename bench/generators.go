@@ -46,6 +46,7 @@ func newEnv() *env {
 	e.peerTwitter = must(bwmarrin.NewNode(1))
 	bwmarrin.NodeBits, bwmarrin.StepBits = 2, 20
 	e.peerWide = must(bwmarrin.NewNode(1))
+	bwmarrin.NodeBits, bwmarrin.StepBits = 10, 12
 	return e
 }
 

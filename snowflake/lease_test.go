@@ -94,29 +94,6 @@ func TestLeaseInRealSetUps(t *testing.T) {
 	})
 }
 
-func TestSixtyFourStartAtOnceOnAnEmptyDatabase(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		var (
-			wg    sync.WaitGroup
-			nodes = make([]int64, 64)
-		)
-		for i := range nodes {
-			db := d.SQL(t)
-			wg.Go(func() {
-				g, err := Lease(t.Context(), db, LeaseConfig{Nodes: len(nodes)})
-				if err != nil {
-					t.Error(err)
-					return
-				}
-				t.Cleanup(func() { _ = g.Close() })
-				nodes[i] = int64(g.Status().Node)
-			})
-		}
-		wg.Wait()
-		testdb.Distinct(t, nodes)
-	})
-}
-
 func TestOnlyOneOfTwoRacingLayoutsWins(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		var (

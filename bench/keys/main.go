@@ -94,19 +94,19 @@ func inserter[T any](row T) func(*gorm.DB, int) error {
 
 // database is how to start and size up one server.
 type database struct {
-	name, kind string
-	flags      []string
-	open       func(dsn string) gorm.Dialector
-	sizeQuery  []string // the last selects the bytes of the table "t" with its indexes
+	name, kind    string
+	flags         []string
+	open          func(dsn string) gorm.Dialector
+	analyze, size string // of the table %s; the size is in bytes, with indexes
 }
 
 var databases = []database{
 	{
 		"MySQL", "mysql", []string{"--innodb-buffer-pool-size=32M", "--innodb-flush-method=O_DIRECT_NO_FSYNC"},
 		func(dsn string) gorm.Dialector { return mysql.Open(dsn + "sys") },
-		[]string{"ANALYZE TABLE t", "SELECT data_length + index_length FROM information_schema.tables WHERE table_name = 't'"},
+		"ANALYZE TABLE %s", "SELECT data_length + index_length FROM information_schema.tables WHERE table_name = '%s'",
 	},
-	{"Postgres", "postgres", []string{"-B", "16MB"}, postgres.Open, []string{"SELECT pg_total_relation_size('t')"}},
+	{"Postgres", "postgres", []string{"-B", "16MB"}, postgres.Open, "ANALYZE %s", "SELECT pg_total_relation_size('%s')"},
 }
 
 // results holds one server's figures, in the order of kinds.
@@ -158,16 +158,13 @@ func (d database) measure(rows int) (r results, _ error) {
 	}
 	r.server = d.name + " " + strings.Fields(strings.TrimPrefix(r.server, "PostgreSQL"))[0]
 
-	for _, kind := range kinds {
-		start := time.Now()
-		err := kind.insert(db.Table("t").Session(&gorm.Session{}), rows)
+	for i, kind := range kinds {
+		table, start := fmt.Sprint("keys", i), time.Now()
+		err := kind.insert(db.Table(table).Session(&gorm.Session{}), rows)
 		r.seconds = append(r.seconds, time.Since(start).Seconds())
 		var size float64
-		last := len(d.sizeQuery) - 1
-		for _, statement := range d.sizeQuery[:last] {
-			err = errors.Join(err, db.Exec(statement).Error)
-		}
-		if err = errors.Join(err, db.Raw(d.sizeQuery[last]).Scan(&size).Error, db.Exec("DROP TABLE t").Error); err != nil {
+		err = errors.Join(err, db.Exec(fmt.Sprintf(d.analyze, table)).Error, db.Raw(fmt.Sprintf(d.size, table)).Scan(&size).Error)
+		if err = errors.Join(err, db.Migrator().DropTable(table)); err != nil {
 			return r, err
 		}
 		r.megabytes = append(r.megabytes, size/1e6)

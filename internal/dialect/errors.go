@@ -32,7 +32,7 @@ func Busy(err error) bool {
 
 func transient(err error) bool {
 	return Busy(err) || errors.As(err, new(net.Error)) || errors.Is(err, context.Canceled) ||
-		errors.Is(err, driver.ErrBadConn) || mentions(err, "connect", "EOF", "interrupted")
+		errors.Is(err, driver.ErrBadConn) || mentions(err, "connection", "conn closed", "EOF", "interrupted")
 }
 
 func (t *Table) explainRefusal(err error) error {

@@ -52,7 +52,7 @@ func (t *Table) Ensure(ctx context.Context) error {
 	switch {
 	case err == nil:
 		return t.checkEngine(ctx)
-	case transient(err) || createErr != nil && transient(createErr):
+	case !Permanent(createErr) && (transient(err) || transient(createErr)):
 		return fmt.Errorf("table %s: %w", t.Name, cmp.Or(createErr, err))
 	case createErr == nil:
 		return permanent{fmt.Errorf("table %s exists but cannot be read: %w; it must be readable and look like this:\n%s", t.Name, err, ddl)}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 	"testing"
@@ -23,21 +24,77 @@ import (
 
 func TestMain(m *testing.M) {
 	if driver := os.Getenv("GORMID_WORKER_DRIVER"); driver != "" {
-		runWorker(driver, os.Getenv("GORMID_WORKER_DSN"))
+		db, err := sql.Open(driver, os.Getenv("GORMID_WORKER_DSN"))
+		if err != nil {
+			panic(err)
+		}
+		map[string]func(*sql.DB){"issue": issueUntilEOF, "start": startAtEOF}[os.Args[1]](db)
+		return
 	}
 	m.Run()
 }
 
-// runWorker prints its ids, as runs of consecutive numbers, until its input ends.
-func runWorker(driver, dsn string) {
+// startProcess runs this binary as a worker, with its input and output.
+func startProcess(t *testing.T, job string, d testdb.DB) (*exec.Cmd, io.Closer, io.Reader) {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], job)
+	cmd.Env = append(os.Environ(), "GORMID_WORKER_DRIVER="+d.Driver, "GORMID_WORKER_DSN="+d.DSN, "GORACE=atexit_sleep_ms=0")
+	input, err := cmd.StdinPipe()
+	testdb.Must(t, err)
+	output, err := cmd.StdoutPipe()
+	testdb.Must(t, err)
+	testdb.Must(t, cmd.Start())
+	return cmd, input, output
+}
+
+// startAtEOF leases one of 64 nodes, prints it, and exits without giving it back.
+func startAtEOF(db *sql.DB) {
+	fmt.Println("ready", db.Ping() == nil)
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	if g, err := Lease(context.Background(), db, LeaseConfig{Nodes: 64}); err != nil {
+		fmt.Println(err)
+	} else {
+		fmt.Println(g.Status().Node)
+	}
+}
+
+func TestSixtyFourProcessesStartAtOnceOnAnEmptyDatabase(t *testing.T) {
+	for _, kind := range []string{"sqlite", "mysql", "mariadb", "postgres"} {
+		t.Run(kind, func(t *testing.T) {
+			var (
+				d       = testdb.New(t, kind)
+				inputs  []io.Closer
+				outputs []*bufio.Scanner
+				nodes   []int64
+			)
+			for range 64 {
+				cmd, input, output := startProcess(t, "start", d)
+				t.Cleanup(func() { _ = cmd.Wait() })
+				inputs, outputs = append(inputs, input), append(outputs, bufio.NewScanner(output))
+			}
+			for _, output := range outputs {
+				output.Scan()
+				testdb.Equal(t, output.Text(), "ready true")
+			}
+			for _, input := range inputs {
+				input.Close()
+			}
+			for _, output := range outputs {
+				output.Scan()
+				node, err := strconv.ParseInt(output.Text(), 10, 64)
+				testdb.Must(t, err)
+				nodes = append(nodes, node)
+			}
+			testdb.Distinct(t, nodes)
+		})
+	}
+}
+
+// issueUntilEOF prints its ids as runs of consecutive numbers.
+func issueUntilEOF(db *sql.DB) {
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(0)
 	}()
-	db, err := sql.Open(driver, dsn)
-	if err != nil {
-		panic(err)
-	}
 	ctx, cfg := context.Background(), quick
 	cfg.Nodes = 2
 	g, err := Lease(ctx, db, cfg)
@@ -82,13 +139,7 @@ type fleet struct {
 
 func (f *fleet) spawn() {
 	w := &worker{link: testdb.NewLink(f.t, f.db)}
-	cmd := exec.CommandContext(f.t.Context(), os.Args[0])
-	cmd.Env = append(os.Environ(), "GORMID_WORKER_DRIVER="+f.db.Driver, "GORMID_WORKER_DSN="+w.link.DB.DSN)
-	input, err := cmd.StdinPipe()
-	testdb.Must(f.t, err)
-	output, err := cmd.StdoutPipe()
-	testdb.Must(f.t, err)
-	testdb.Must(f.t, cmd.Start())
+	cmd, input, output := startProcess(f.t, "issue", w.link.DB)
 	w.process, f.inputs = cmd.Process, append(f.inputs, input)
 	f.readers.Go(func() {
 		var last int64
