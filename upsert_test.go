@@ -258,6 +258,16 @@ func TestAnUpsertFindsARowNewerThanItsSnapshot(t *testing.T) {
 	})
 }
 
+// Locking an id that is in no row would lock the gap that all writers insert into.
+func TestOnlyRowsThatWereNotInsertedAreReadWithALock(t *testing.T) {
+	testdb.On(t, []string{"mysql", "mariadb"}, func(t *testing.T, d testdb.DB) {
+		db, statements := testdb.Record(open(t, d, &Account{}))
+		testdb.Must(t, db.Clauses(doNothing).Create([]Account{{Email: "a"}, {Email: "b"}, {Email: "a"}}).Error)
+		locking := slices.DeleteFunc(statements.Take(), func(sql string) bool { return !strings.Contains(sql, "FOR UPDATE") })
+		testdb.Equal(t, locking, []string{"(SELECT 0, `id` FROM `accounts` WHERE `email` = 'a' FOR UPDATE)"})
+	})
+}
+
 func TestConcurrentUpsertsAgree(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d, &Account{})
