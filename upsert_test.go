@@ -350,7 +350,7 @@ func TestTenThousandUpserts(t *testing.T) {
 		testdb.Must(t, db.CreateInBatches(accounts(0, 5000), 500).Error)
 		db, statements := testdb.Record(db)
 		list := accounts(0, 10_000)
-		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+		testdb.Must(t, db.Omit("Age").Clauses(doNothing).Create(list).Error)
 		wantVerbs(t, statements, strings.Repeat("SELECT ", 25+13)+"INSERT")
 		wantStored(t, db, "email", list...)
 	})

@@ -15,6 +15,7 @@ type source struct {
 	read   time.Time // the last reading of the wall clock
 	last   int64     // the last time handed out, in Unix nanoseconds
 	random rand.ChaCha8
+	seed   [32]byte // here, since a local would be allocated under the race detector
 }
 
 func (s *source) next() (nanos, random uint64) {
@@ -34,8 +35,7 @@ func (s *source) next() (nanos, random uint64) {
 
 // refresh also takes a new seed, so that clones of a virtual machine part ways.
 func (s *source) refresh() {
-	var seed [32]byte
-	_, _ = crand.Read(seed[:]) // never fails
-	s.random.Seed(seed)
+	_, _ = crand.Read(s.seed[:]) // never fails
+	s.random.Seed(s.seed)
 	s.read = time.Now()
 }
