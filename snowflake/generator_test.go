@@ -174,8 +174,8 @@ func TestNextForCarriesTheKeysLowBits(t *testing.T) {
 	testdb.ErrorHas(t, err, "ShardBits")
 }
 
-// wantEven runs a chi-squared test for every shard count, with a bound that an
-// even spread passes but for one time in billions.
+// wantEven runs a chi-squared test for every shard count, with a bound far
+// above what chance gives an even spread.
 func wantEven(t *testing.T, ids []int64, maxShards int64) {
 	t.Helper()
 	for n := int64(2); n <= maxShards; n++ {
@@ -198,7 +198,7 @@ func TestIDsSpreadEvenly(t *testing.T) {
 	for _, c := range []struct {
 		gap    time.Duration
 		tables int
-	}{{2 * time.Millisecond, 1}, {time.Second, 1}, {time.Millisecond, 2}, {2 * time.Millisecond, 4}, {0, 1}} {
+	}{{2 * time.Millisecond, 1}, {1031 * time.Millisecond, 1}, {time.Millisecond, 2}, {2 * time.Millisecond, 4}, {0, 1}} {
 		t.Run(fmt.Sprintf("%d tables every %v", c.tables, c.gap), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				g := newRig(t).lease(LeaseConfig{})
@@ -214,6 +214,17 @@ func TestIDsSpreadEvenly(t *testing.T) {
 			})
 		})
 	}
+	t.Run("in step with the clock", func(t *testing.T) {
+		withRig(t, func(t *testing.T, r *rig) {
+			g := r.lease(LeaseConfig{})
+			var ids []int64
+			for range 10_000 {
+				ids = append(ids, next(t, g))
+				time.Sleep(time.Second)
+			}
+			wantEven(t, ids, 256)
+		})
+	})
 	t.Run("two tables in an outage", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t)

@@ -25,13 +25,14 @@ type rig struct {
 	down, silent, lossy  atomic.Bool
 	locked               atomic.Int64 // writes against this version hang
 	dbOffset, wallOffset atomic.Int64
-	logMu                sync.Mutex
+	mu                   sync.Mutex
 	log                  strings.Builder
+	source               *rand.Rand
 }
 
 var errDown = errors.New("connection refused")
 
-func newRig(t *testing.T) *rig { return &rig{t: t} }
+func newRig(t *testing.T) *rig { return &rig{t: t, source: rand.New(rand.NewPCG(1, 2))} }
 
 func (r *rig) Now(ctx context.Context) (time.Time, error) {
 	return time.Now().Round(0).Add(time.Duration(r.dbOffset.Load())), r.reach(ctx)
@@ -64,21 +65,27 @@ func (r *rig) reach(ctx context.Context) error {
 }
 
 func (r *rig) Write(p []byte) (int, error) {
-	r.logMu.Lock()
-	defer r.logMu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return r.log.Write(p)
 }
 
 func (r *rig) logged(phrase string) int {
-	r.logMu.Lock()
-	defer r.logMu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return strings.Count(r.log.String(), phrase)
+}
+
+func (r *rig) random(n int64) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.source.Int64N(n)
 }
 
 func (r *rig) host() host {
 	return host{
 		wall:   func() time.Time { return time.Now().Round(0).Add(time.Duration(r.wallOffset.Load())) },
-		random: rand.Int64N, logger: slog.New(slog.NewTextHandler(r, nil)),
+		random: r.random, logger: slog.New(slog.NewTextHandler(r, nil)),
 	}
 }
 
