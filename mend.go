@@ -15,29 +15,31 @@ import (
 func (cr *create) mend() error {
 	u, stmt, mysql := cr.upsert, cr.db.Statement, cr.db.Name() == "mysql"
 	values, _ := stmt.Clauses["VALUES"].Expression.(clause.Values)
+	f := finder{create: cr, values: values, fields: union(u.tagged, cr.model.schema.PrimaryFields)}
+	sent, affected := len(u.order), int(cr.db.RowsAffected)
 	returned, all := cr.returned()
-	short := int(cr.db.RowsAffected) < len(u.order)
-	if len(values.Values) != len(u.order) || all && conflictOf(stmt).DoNothing && short && cr.rows.isList() {
-		return nil // GORM has replaced the caller's list with the rows that it inserted
+	// With RETURNING *, GORM replaces the caller's list with the rows that it inserted.
+	replaced := all && conflictOf(stmt).DoNothing && affected < sent && cr.rows.isList()
+	if replaced || len(values.Values) != sent || len(f.fields) == 0 {
+		return nil
 	}
 	keys, sole, err := cr.model.otherKeys(u.conflict, mysql)
 	if err != nil {
 		return err
 	}
 	primary := keyOn(cr.model.schema.PrimaryFieldDBNames...)
-	f := finder{create: cr, values: values, fields: union(u.tagged, cr.model.schema.PrimaryFields)}
-
 	doubtful, certain := f.doubtful(primary, keys)
-	unexplained := int(cr.db.RowsAffected) < certain || certain == len(u.order) && int(cr.db.RowsAffected) != certain
-	misplaced := short && len(u.conflict.Where.Exprs) > 0 && len(union(f.fields, returned)) < len(f.fields)+len(returned)
+
+	// A row count that the model's keys cannot explain betrays an undeclared key.
+	unexplained := affected < certain || certain == sent && affected != sent
+	// After a row that Where passed over, GORM scans RETURNING into the wrong rows.
+	withReturned := union(f.fields, returned)
+	misplaced := affected < sent && len(u.conflict.Where.Exprs) > 0 && len(withReturned) < len(f.fields)+len(returned)
 	if misplaced {
-		f.fields = union(f.fields, returned)
+		f.fields = withReturned
 	}
 	if unexplained || misplaced {
-		doubtful = make([]int, len(u.order))
-		for row := range doubtful {
-			doubtful[row] = row
-		}
+		doubtful = upTo(sent)
 	}
 
 	missing, err := f.findAll(doubtful, f.searches(primary, keys, sole, mysql))
@@ -45,14 +47,20 @@ func (cr *create) mend() error {
 		return fmt.Errorf("gormid: %s: reading back upserted rows: %w", cr.model.schema.Name, err)
 	}
 	for _, row := range missing {
-		// A row with no key to look for, such as one with only NULLs, hit none.
-		sought := func(k uniqueKey) bool { return !u.isFresh(k, row) && f.keyValues(k, row) != nil }
-		if unexplained || f.keyValues(primary, row) != nil || slices.ContainsFunc(keys, sought) {
+		if unexplained || f.wasSought(row, primary, keys) {
 			return fieldError(f.fields[0], fmt.Errorf("row %d was not inserted, and the row that it conflicts with cannot be identified; "+
 				"declare the unique key on the model with a unique or uniqueIndex tag, or name it in OnConflict.Columns", u.order[row]))
 		}
 	}
 	return nil
+}
+
+// wasSought is false of a row with no key to look for, such as one with only
+// NULLs. That row hit none, so it was inserted.
+func (f finder) wasSought(row int, primary uniqueKey, keys []uniqueKey) bool {
+	return f.keyValues(primary, row) != nil || slices.ContainsFunc(keys, func(k uniqueKey) bool {
+		return !f.upsert.isFresh(k, row) && f.keyValues(k, row) != nil
+	})
 }
 
 // isFresh reports whether a row's key has a value that no stored row can have.
@@ -119,6 +127,14 @@ func (cr *create) returned() (fields []*schema.Field, all bool) {
 
 func union(a, b []*schema.Field) []*schema.Field {
 	return slices.Concat(a, slices.DeleteFunc(slices.Clone(b), func(f *schema.Field) bool { return slices.Contains(a, f) }))
+}
+
+func upTo(n int) []int {
+	rows := make([]int, n)
+	for row := range rows {
+		rows[row] = row
+	}
+	return rows
 }
 
 // adopt copies a stored row's values, as scanned, to a row of the INSERT.

@@ -229,6 +229,25 @@ func TestAnUndeclaredKeyIsAnErrorUnlessTheUpsertNamesIt(t *testing.T) {
 	})
 }
 
+func TestAnUpsertWithNothingToReadBack(t *testing.T) {
+	type Event struct { // no primary key
+		Ref  types.ID `gorm:"snowflake"`
+		Name string   `gorm:"size:50"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d, &Event{})
+		testdb.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON events (name)").Error)
+		skip := clause.OnConflict{DoNothing: true}
+		if db.Name() == "mysql" { // where GORM needs a primary key to write DoNothing
+			skip = clause.OnConflict{DoUpdates: clause.AssignmentColumns([]string{"name"})}
+		}
+		for range 2 {
+			testdb.Must(t, db.Omit("Ref").Clauses(skip).Create(&Event{Name: "a"}).Error)
+		}
+		wantStored(t, db, "name", Event{Name: "a"})
+	})
+}
+
 type hookedAccount Account
 
 func (hookedAccount) TableName() string { return "accounts" }
