@@ -1,0 +1,149 @@
+package snowflake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// unavailableAfter is how long a call waits for a new window.
+const unavailableAfter = 3 * time.Second
+
+// Next returns a new id. Its shard bits, if the layout has any, are random.
+//
+// The context bounds waiting only. Next waits when ids are asked for faster
+// than the layout allows, and for up to 3 seconds when the lease's reserve is
+// spent, after which it returns [ErrUnavailable].
+func (g *Generator) Next(ctx context.Context) (int64, error) {
+	id, _, err := g.take(ctx, 1)
+	if err == nil && g.source.layout.ShardBits > 0 {
+		id |= g.source.host.random(1 << g.source.layout.ShardBits)
+	}
+	return id, err
+}
+
+// NextFor is like [Generator.Next], but the id's shard bits are the low bits of
+// key, so both fall on the same shard. It fails if the layout has no shard bits.
+func (g *Generator) NextFor(ctx context.Context, key int64) (int64, error) {
+	id, _, err := g.take(ctx, 1)
+	if err != nil {
+		return 0, err
+	}
+	if g.source.layout.ShardBits == 0 {
+		return 0, errors.New("snowflake: the layout has no shard bits to hold a key; set Layout.ShardBits")
+	}
+	return id | key&mask(g.source.layout.ShardBits), nil
+}
+
+// Fill sets every element of dst to a new id, in rising order, much faster than
+// calling [Generator.Next] for each. After an error, use none of them.
+func (g *Generator) Fill(ctx context.Context, dst []int64) error {
+	for len(dst) > 0 {
+		id, n, err := g.take(ctx, int64(len(dst)))
+		if err != nil {
+			return err
+		}
+		run, step := dst[:n], int64(1)<<g.source.layout.ShardBits
+		for i := range run {
+			run[i] = id
+			id += step
+		}
+		if step > 1 {
+			for i := range run {
+				run[i] |= g.source.host.random(step)
+			}
+		}
+		dst = dst[n:]
+	}
+	return nil
+}
+
+// take returns a run of 1 to n ids. Within a tick it costs one reading of the
+// monotonic clock, made outside the lock.
+func (g *Generator) take(ctx context.Context, n int64) (first, count int64, err error) {
+	if g == nil || g.source == nil {
+		return 0, 0, errNoGenerator
+	}
+	s := g.source
+	elapsed := s.elapsed()
+	s.mu.Lock()
+	if elapsed < s.tickEnds && !g.closed {
+		first, count = s.sequence.take(n)
+	}
+	s.mu.Unlock()
+	if count > 0 {
+		return first, count, nil
+	}
+	return g.takeSlow(ctx, n)
+}
+
+func (g *Generator) takeSlow(ctx context.Context, n int64) (first, count int64, err error) {
+	s := g.source
+	if g.renewer == nil {
+		s.followWall()
+	}
+	var giveUp time.Duration
+	for {
+		s.mu.Lock()
+		if g.closed {
+			s.mu.Unlock()
+			return 0, 0, ErrClosed
+		}
+		result, wait := s.advance()
+		if result == ready {
+			first, count = s.sequence.take(n)
+		}
+		granted := s.granted
+		s.mu.Unlock()
+
+		switch result {
+		case ready:
+			return first, count, nil
+		case exhausted:
+			return 0, 0, s.layout.exhausted()
+		case early:
+			if err := g.sleep(ctx, wait, nil); err != nil {
+				return 0, 0, fmt.Errorf("snowflake: waiting for the next tick: %w", err)
+			}
+		case spent:
+			giveUp = cmp.Or(giveUp, s.elapsed()+unavailableAfter)
+			if wait = giveUp - s.elapsed(); wait <= 0 {
+				return 0, 0, g.unavailable()
+			}
+			if err := g.sleep(ctx, wait, granted); err != nil {
+				return 0, 0, fmt.Errorf("%w: %w", g.unavailable(), err)
+			}
+		}
+	}
+}
+
+func (g *Generator) unavailable() error {
+	if cause := g.Status().Err; cause != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+	}
+	return fmt.Errorf("%w: the coordinator has not answered yet", ErrUnavailable)
+}
+
+// sleep fails only if ctx ends first.
+func (g *Generator) sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+	// One spare timer keeps a caller at the layout's cap from allocating.
+	timer := g.spareTimer.Swap(nil)
+	if timer == nil {
+		timer = time.NewTimer(d)
+	}
+	timer.Reset(d)
+	defer func() {
+		timer.Stop()
+		g.spareTimer.Store(timer)
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-timer.C:
+	case <-wake:
+	case <-g.sealed:
+	}
+	return nil
+}
