@@ -2,7 +2,9 @@ package gormid
 
 import (
 	"errors"
+	"maps"
 	"sync"
+	"sync/atomic"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -12,14 +14,14 @@ import (
 // callbacks is the plugin's part in one database's Create chain.
 type callbacks struct {
 	resolver
-	mu     sync.RWMutex
-	models map[*schema.Schema]*model // Table(name) makes no new schema
+	mu     sync.Mutex                                // for adding to models
+	models atomic.Pointer[map[*schema.Schema]*model] // copied on write; Table(name) makes no new schema
 }
 
 // Each is placed with Before: GORM runs a callback placed only with After at
 // the very end, past the commit.
 func (c *callbacks) register(db *gorm.DB) error {
-	c.models = map[*schema.Schema]*model{}
+	c.models.Store(&map[*schema.Schema]*model{})
 	chain := db.Callback().Create()
 	return errors.Join(
 		// First of all, so that hooks see the ids and no connection is held while a generator waits.
@@ -31,36 +33,49 @@ func (c *callbacks) register(db *gorm.DB) error {
 }
 
 func (c *callbacks) model(s *schema.Schema) *model {
-	c.mu.RLock()
-	m := c.models[s]
-	c.mu.RUnlock()
-	if m != nil {
+	if m := (*c.models.Load())[s]; m != nil {
 		return m
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.models[s] == nil {
-		c.models[s] = c.resolve(s)
+	models := maps.Clone(*c.models.Load())
+	if models[s] == nil {
+		models[s] = c.resolve(s)
+		c.models.Store(&models)
 	}
-	return c.models[s]
+	return models[s]
 }
 
-// open sets cr up, and returns false if there is nothing to do for the statement.
-func (c *callbacks) open(cr *create, db *gorm.DB) bool {
+// tagged returns the statement's model, or nil if there is nothing to fill.
+func (c *callbacks) tagged(db *gorm.DB) *model {
 	if db.Error != nil || db.Statement.Schema == nil {
-		return false
+		return nil
 	}
-	if cr.db, cr.model = db, c.model(db.Statement.Schema); len(cr.model.columns) == 0 {
-		_ = db.AddError(cr.model.err)
-		return false
+	m := c.model(db.Statement.Schema)
+	if len(m.columns) == 0 {
+		_ = db.AddError(m.err)
+		return nil
 	}
-	return db.AddError(cr.rows.load(db.Statement)) == nil && cr.rows.len > 0
+	return m
+}
+
+// open sets cr up, and reports whether the statement has rows to fill.
+func (cr *create) open(db *gorm.DB, m *model) bool {
+	cr.db, cr.model = db, m
+	return m != nil && db.AddError(cr.rows.load(db.Statement)) == nil && cr.rows.len > 0
 }
 
 func (c *callbacks) begin(db *gorm.DB) {
+	m := c.tagged(db)
+	if m != nil && m.isOneSimple(db.Statement) {
+		if err := m.fillOne(db.Statement); err != nil {
+			_ = db.AddError(err)
+		}
+		return
+	}
 	var cr create
 	switch {
-	case !c.open(&cr, db):
+	case !cr.open(db, m):
 	case cr.isPlain():
 		_ = db.AddError(cr.fill(false))
 	default:
@@ -79,7 +94,7 @@ func (c *callbacks) beforeInsert(db *gorm.DB) {
 	cr := kept(db)
 	if cr == nil && isUpsert(db.Statement) { // by another plugin's doing
 		var opened create
-		if c.open(&opened, db) {
+		if opened.open(db, c.tagged(db)) {
 			cr = keep(opened)
 		}
 	}

@@ -74,6 +74,8 @@ func (cr *create) fill(last bool) error {
 			err = errors.New("the plugin was installed on a DryRun handle and holds no lease; use another for live statements")
 		case c.shardBy != nil:
 			err = cr.fillSharded(k, last)
+		case cr.made == nil && c.isDirectSnowflake():
+			err = cr.fillDirect(c)
 		case c.snowflake != nil || c.segments != nil:
 			err = cr.fillIntegers(k)
 		default:
@@ -91,12 +93,9 @@ func (cr *create) isZero(i int, c *column) bool { return isZero(cr.rows.get(i, c
 // fillIntegers makes one call to the generator for the whole batch.
 func (cr *create) fillIntegers(k int) (err error) {
 	c, ctx := cr.model.columns[k], cr.db.Statement.Context
-	// The usual key is an int64 right in the struct, and needs no unwrapping.
-	index := c.field.StructField.Index
-	direct := cr.made == nil && len(index) == 1 && c.field.FieldType.Kind() == reflect.Int64
 	wanted := 0
 	for i := range cr.rows.len {
-		if direct && cr.rows.at(i).Field(index[0]).Int() == 0 || !direct && cr.isZero(i, c) {
+		if cr.isZero(i, c) {
 			wanted++
 		}
 	}
@@ -110,12 +109,7 @@ func (cr *create) fillIntegers(k int) (err error) {
 		err = c.segments.Fill(ctx, c.counter, ids)
 	}
 	for i := 0; err == nil && i < cr.rows.len; i++ {
-		if direct {
-			if v := cr.rows.at(i).Field(index[0]); v.Int() == 0 {
-				v.SetInt(ids[0])
-				ids = ids[1:]
-			}
-		} else if cr.isZero(i, c) {
+		if cr.isZero(i, c) {
 			cr.set(i, k, func(v reflect.Value) { setInteger(v, ids[0]) })
 			ids = ids[1:]
 		}

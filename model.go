@@ -22,6 +22,7 @@ type model struct {
 	schema  *schema.Schema
 	columns []*column // those with shardBy last, as their keys may be among the others
 	sharded bool
+	simple  bool  // see isSimple
 	err     error // a bad tag; columns is then empty
 
 	namer      schema.Namer
@@ -79,6 +80,7 @@ func (r resolver) resolve(s *schema.Schema) *model {
 		}
 	}
 	m.columns, m.sharded = append(m.columns, sharded...), len(sharded) > 0
+	m.simple = m.isSimple()
 	return m
 }
 

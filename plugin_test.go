@@ -34,6 +34,8 @@ func TestUseLeasesAndCloseGivesBack(t *testing.T) {
 
 		testdb.Must(t, errors.Join(ids.Close(), ids.Close()))
 		wantIs(t, db.Create(&Order{}).Error, snowflake.ErrClosed)
+		wantIs(t, db.Create([]Order{{}, {}}).Error, snowflake.ErrClosed)
+		testdb.ErrorHas(t, d.Gorm(t).Use(ids), "closed")
 		testdb.Must(t, use(t, d.Gorm(t), config).Create(&Order{}).Error)
 	})
 }

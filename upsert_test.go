@@ -265,6 +265,60 @@ func TestAnUpsertThatAHookAsksFor(t *testing.T) {
 	})
 }
 
+func TestAnUpsertThatAnotherPluginAsksFor(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, old, again := open(t, d, &Account{}), Account{Email: "a"}, Account{Email: "a"}
+		testdb.Must(t, db.Callback().Create().Before("gorm:before_create").Register("skip", func(tx *gorm.DB) { tx.Statement.AddClause(doNothing) }))
+		testdb.Must(t, db.Create(&old).Error)
+		testdb.Must(t, db.Create(&again).Error)
+		wantStored(t, db, "id", again)
+	})
+}
+
+func TestAnUpsertOnAnExpression(t *testing.T) {
+	type Folded struct {
+		ID    types.ID `gorm:"primaryKey;snowflake"`
+		Email string   `gorm:"index:,unique,expression:lower(email)"`
+	}
+	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
+		db, list := open(t, d, &Folded{}), []Folded{{Email: "Ann"}, {Email: "x"}, {Email: "ANN"}}
+		lower := []clause.Column{{Name: "lower(email)", Raw: true}}
+		testdb.Must(t, db.Clauses(clause.OnConflict{Columns: lower, DoNothing: true}).Create(list).Error)
+		wantStored(t, db, "id", list[:2]...)
+		testdb.Equal(t, list[2].ID, list[0].ID)
+	})
+}
+
+func TestReturningAfterASkippedRowIsPutRight(t *testing.T) {
+	type Profile struct {
+		ID     types.ID `gorm:"primaryKey;snowflake"`
+		Email  string   `gorm:"unique"`
+		Age    int
+		Labels []string `gorm:"serializer:json"`
+	}
+	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
+		db := open(t, d, &Profile{})
+		testdb.Must(t, db.Create(&Profile{Email: "a", Labels: []string{"old"}}).Error)
+		list := []Profile{{Email: "a", Labels: []string{"unused"}}, {Email: "b", Labels: []string{"new"}}}
+		testdb.Must(t, db.Clauses(clause.OnConflict{Columns: email, DoUpdates: setAge, Where: never}, clause.Returning{}).Create(&list).Error)
+		wantStored(t, db, "id", list...)
+	})
+}
+
+func TestARowWithOnlyNullKeysWasInserted(t *testing.T) {
+	type Guest struct { // no primary key
+		Ref   types.ID `gorm:"snowflake"`
+		Email *string  `gorm:"unique"`
+	}
+	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
+		db, a := open(t, d, &Guest{}), "a"
+		testdb.Must(t, db.Create(&Guest{Email: &a}).Error)
+		list := []Guest{{Email: &a}, {}}
+		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+		wantStored(t, db, "ref", list...)
+	})
+}
+
 func TestAnUpsertFindsARowNewerThanItsSnapshot(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db, theirs, ours := open(t, d, &Account{}), Account{Email: "a"}, Account{Email: "a"}

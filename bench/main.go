@@ -28,7 +28,7 @@ type contest struct {
 
 func main() {
 	only := flag.String("only", "", "run only the rows whose name matches this `regexp`")
-	rounds := flag.Int("rounds", 101, "turns for each side")
+	rounds := flag.Int("rounds", 301, "turns for each side")
 	profile := flag.String("profile", "", "write a CPU profile to this `file`")
 	flag.Parse()
 	wanted := must(regexp.Compile(*only)).MatchString
@@ -80,9 +80,9 @@ func (c contest) run(rounds int) string {
 	}
 	ratio, verdict := median(ratios), ""
 	if c.target > 0 {
-		verdict = fmt.Sprintf("%.2f×, %s", c.target, met(ratio >= c.target))
+		verdict = fmt.Sprintf("%.3g×, %s", c.target, met(ratio >= c.target))
 	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %.2f× | %s |", c.work, c.peerName, nanos(median(ours)), nanos(median(peer)), ratio, verdict)
+	return fmt.Sprintf("| %s | %s | %s | %s | %.3g× | %s |", c.work, c.peerName, nanos(median(ours)), nanos(median(peer)), ratio, verdict)
 }
 
 func met(ok bool) string {
