@@ -30,7 +30,13 @@ const (
 func TestSimulation(t *testing.T) {
 	t.Parallel()
 	var ids, starts int
-	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
+	seed, end := *firstSeed, *firstSeed+*schedules
+	defer func() {
+		if seed < end { // also after a panic, as for a leaked goroutine
+			t.Logf("stopped at seed %d", seed)
+		}
+	}()
+	for ; seed < end; seed++ {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t, seed)
 			w.run()
@@ -112,6 +118,8 @@ func (w *world) run() {
 		w.set(func() { w.dbOffset = offset })
 	}
 	w.tasks.Wait()
+	// Close does not wait for a renewer that is paused. It must still end by itself.
+	time.Sleep(time.Minute)
 }
 
 // machine runs one process after another. Once faults stop, those that stay
