@@ -34,9 +34,6 @@ type refill struct {
 }
 
 func (c *counter) wrap(err error) error {
-	if err == nil {
-		return nil
-	}
 	return fmt.Errorf("segment: counter %q: %w", c.name, err)
 }
 
@@ -108,9 +105,12 @@ func (a *Allocator) startRefill(c *counter) bool {
 
 		c.mu.Lock()
 		wasFailing := !c.failedAt.IsZero()
-		if c.refill, c.failedAt, r.err = nil, time.Now(), err; err == nil {
-			c.cache.add(b, size, time.Now())
+		c.refill, r.err = nil, err
+		if err != nil {
+			c.failedAt = time.Now()
+		} else {
 			c.failedAt = time.Time{}
+			c.cache.add(b, size, time.Now())
 		}
 		c.mu.Unlock()
 		close(r.done)

@@ -30,11 +30,6 @@ type renewer struct {
 	stopped chan error // the outcome of the release
 }
 
-// final marks an error that trying again within start-up will not cure.
-type final struct{ error }
-
-func (f final) Unwrap() error { return f.error }
-
 // start reserves the first window and then renews in the background.
 func (r *renewer) start(ctx context.Context) error {
 	var cause error
@@ -43,7 +38,7 @@ func (r *renewer) start(ctx context.Context) error {
 		if err == nil {
 			break
 		}
-		if errors.As(err, new(final)) || dialect.Permanent(err) {
+		if dialect.IsPermanent(err) {
 			return err
 		}
 		if cause == nil || ctx.Err() == nil {
@@ -119,7 +114,7 @@ func (r *renewer) renew(ctx context.Context) error {
 	wall, answered := s.host.wall(), s.elapsed()
 	now := s.correct(reading{reference: reference, delay: answered - asked, wall: wall, elapsed: answered})
 	if err := l.usableAt(now); err != nil {
-		return final{err}
+		return dialect.Permanent(err)
 	}
 
 	tick := l.tickAt(now)
@@ -140,12 +135,12 @@ func (r *renewer) explain(err error, now time.Time) error {
 	switch {
 	case errors.As(err, &full):
 		frees := c.Layout.endOf(full.Hi)
-		return final{fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, unless its holder renews it; "+
+		return dialect.Permanent(fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, unless its holder renews it; "+
 			"close generators before exit, widen the node range or shorten Window",
-			ErrNoNode, c.FirstNode, c.FirstNode+c.Nodes-1, c.Table, frees.Sub(now).Round(time.Millisecond), stamp(frees))}
+			ErrNoNode, c.FirstNode, c.FirstNode+c.Nodes-1, c.Table, frees.Sub(now).Round(time.Millisecond), stamp(frees)))
 	case errors.As(err, &other):
-		return final{fmt.Errorf("%w: %s records %s, but this process has %s; use the recorded layout, or another Table for a separate id space",
-			ErrLayoutMismatch, c.Table, other.Stored, c.Layout.record())}
+		return dialect.Permanent(fmt.Errorf("%w: %s records %s, but this process has %s; use the recorded layout, or another Table for a separate id space",
+			ErrLayoutMismatch, c.Table, other.Stored, c.Layout.record()))
 	}
 	return fmt.Errorf("snowflake: leasing from %s: %w", c.Table, err)
 }

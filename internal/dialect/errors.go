@@ -18,9 +18,11 @@ type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
 
-// Permanent reports whether err will stay until an operator acts, so that
-// start-up need not try again.
-func Permanent(err error) bool {
+// Permanent marks err as one that start-up cannot cure by trying again.
+func Permanent(err error) error { return permanent{err} }
+
+// IsPermanent reports whether err, or one that it wraps, has that mark.
+func IsPermanent(err error) bool {
 	return errors.As(err, new(permanent))
 }
 
@@ -38,9 +40,9 @@ func transient(err error) bool {
 func (t *Table) explainRefusal(err error) error {
 	switch {
 	case mentions(err, "read-only", "read only", "readonly", "read_only"):
-		return permanent{fmt.Errorf("the database is read-only; connect to the writable primary: %w", err)}
+		return Permanent(fmt.Errorf("the database is read-only; connect to the writable primary: %w", err))
 	case mentions(err, "denied"):
-		return permanent{fmt.Errorf("%w; the role needs SELECT, INSERT and UPDATE on %s", err, t.Name)}
+		return Permanent(fmt.Errorf("%w; the role needs SELECT, INSERT and UPDATE on %s", err, t.Name))
 	case t.Dialect == SQLite && Busy(err):
 		return fmt.Errorf("an open transaction holds the SQLite file; keep %s in a file of its own: %w", t.Name, err)
 	}

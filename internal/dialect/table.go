@@ -52,13 +52,13 @@ func (t *Table) Ensure(ctx context.Context) error {
 	switch {
 	case err == nil:
 		return t.checkEngine(ctx)
-	case !Permanent(createErr) && (transient(err) || transient(createErr)):
+	case !IsPermanent(createErr) && (transient(err) || transient(createErr)):
 		return fmt.Errorf("table %s: %w", t.Name, cmp.Or(createErr, err))
 	case createErr == nil:
-		return permanent{fmt.Errorf("table %s exists but cannot be read: %w; it must be readable and look like this:\n%s", t.Name, err, ddl)}
+		return Permanent(fmt.Errorf("table %s exists but cannot be read: %w; it must be readable and look like this:\n%s", t.Name, err, ddl))
 	}
-	return permanent{fmt.Errorf("table %s cannot be read (%w) or created (%w); "+
-		"have a role with DDL rights run this on the primary, and grant SELECT, INSERT and UPDATE on it:\n%s", t.Name, err, createErr, ddl)}
+	return Permanent(fmt.Errorf("table %s cannot be read (%w) or created (%w); "+
+		"have a role with DDL rights run this on the primary, and grant SELECT, INSERT and UPDATE on it:\n%s", t.Name, err, createErr, ddl))
 }
 
 func (t *Table) probe(ctx context.Context) error {
@@ -90,7 +90,7 @@ func (t *Table) checkEngine(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	return permanent{fmt.Errorf("table %s uses %s, which has no transactions; run ALTER TABLE %s ENGINE=InnoDB", t.Name, engine, t.quoted)}
+	return Permanent(fmt.Errorf("table %s uses %s, which has no transactions; run ALTER TABLE %s ENGINE=InnoDB", t.Name, engine, t.quoted))
 }
 
 // Now reads the database's clock.

@@ -146,10 +146,7 @@ func (h *Holder) isBlocked(row Row) bool {
 func (h *Holder) readHeld(ctx context.Context) (Row, error) {
 	node := h.held.window.Node
 	rows, err := h.Store.Rows(ctx, node, node)
-	if err != nil || len(rows) == 0 {
-		return Row{Node: node}, err
-	}
-	return rows[0], nil
+	return find(rows, node), err
 }
 
 func (h *Holder) logLoss(row Row) {
