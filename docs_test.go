@@ -117,6 +117,6 @@ func TestMigratingFromTextUUIDs(t *testing.T) {
 func TestBaidusDefaultLayoutHasRunOut(t *testing.T) {
 	epoch := time.Date(2016, time.May, 20, 0, 0, 0, 0, time.FixedZone("", 8*3600))
 	_, err := snowflake.New(snowflake.Layout{Epoch: epoch, Tick: time.Second, TimeBits: 28, NodeBits: 22, SequenceBits: 13}, 1)
-	wantIs(t, err, snowflake.ErrExhausted)
+	testdb.ErrorIs(t, err, snowflake.ErrExhausted)
 	testdb.ErrorHas(t, err, "2024-11-20")
 }

@@ -3,7 +3,6 @@ package gormid_test
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"math"
 	"reflect"
 	"strconv"
@@ -246,7 +245,7 @@ func TestAFuncsValueFitsExactlyOrFails(t *testing.T) {
 	for _, zero := range []any{nil, 0, "", new(int), types.UUID{}} {
 		testdb.ErrorHas(t, create(zero, withTag("", "mine:x")).Error, ".ID", "zero value")
 	}
-	testdb.Equal(t, errors.Is(create(sql.ErrConnDone, withTag("", "mine:x")).Error, sql.ErrConnDone), true)
+	testdb.ErrorIs(t, create(sql.ErrConnDone, withTag("", "mine:x")).Error, sql.ErrConnDone)
 }
 
 func TestTheSegmentTag(t *testing.T) {

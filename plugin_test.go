@@ -28,23 +28,16 @@ func TestUseLeasesAndCloseGivesBack(t *testing.T) {
 		testdb.Equal(t, ids.Snowflake().Status().Layout.Decode(int64(order.ID)).Node, 9)
 		wantStored(t, db, "id", order)
 
-		wantIs(t, d.Gorm(t).Use(gormid.New(config)), snowflake.ErrNoNode)
-		wantIs(t, d.Gorm(t).Use(gormid.New(gormid.Config{Lease: snowflake.LeaseConfig{Layout: snowflake.JSSafe()}})), snowflake.ErrLayoutMismatch)
+		testdb.ErrorIs(t, d.Gorm(t).Use(gormid.New(config)), snowflake.ErrNoNode)
+		testdb.ErrorIs(t, d.Gorm(t).Use(gormid.New(gormid.Config{Lease: snowflake.LeaseConfig{Layout: snowflake.JSSafe()}})), snowflake.ErrLayoutMismatch)
 		testdb.ErrorHas(t, d.Gorm(t).Use(ids), "another database", "Config.Snowflake")
 
 		testdb.Must(t, errors.Join(ids.Close(), ids.Close()))
-		wantIs(t, db.Create(&Order{}).Error, snowflake.ErrClosed)
-		wantIs(t, db.Create([]Order{{}, {}}).Error, snowflake.ErrClosed)
+		testdb.ErrorIs(t, db.Create(&Order{}).Error, snowflake.ErrClosed)
+		testdb.ErrorIs(t, db.Create([]Order{{}, {}}).Error, snowflake.ErrClosed)
 		testdb.ErrorHas(t, d.Gorm(t).Use(ids), "closed")
 		testdb.Must(t, use(t, d.Gorm(t), config).Create(&Order{}).Error)
 	})
-}
-
-func wantIs(t *testing.T, err, target error) {
-	t.Helper()
-	if !errors.Is(err, target) {
-		t.Fatalf("got %v, want %v", err, target)
-	}
 }
 
 func TestUseCanBeTriedAgainAfterItFails(t *testing.T) {

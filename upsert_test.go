@@ -151,11 +151,12 @@ func TestUpsertsOnEveryKindOfKey(t *testing.T) {
 	})
 }
 
+type Folded struct {
+	ID    types.ID `gorm:"primaryKey;snowflake"`
+	Email string   `gorm:"index:,unique,expression:lower(email)"`
+}
+
 func TestTheDatabaseDecidesWhatIsEqual(t *testing.T) {
-	type Folded struct {
-		ID    types.ID `gorm:"primaryKey;snowflake"`
-		Email string   `gorm:"index:,unique,expression:lower(email)"`
-	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d)
 		if d.IsMySQL() {
@@ -237,8 +238,8 @@ func TestAnUpsertWithNothingToReadBack(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d, &Event{})
 		testdb.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON events (name)").Error)
-		skip := clause.OnConflict{DoNothing: true}
-		if db.Name() == "mysql" { // where GORM needs a primary key to write DoNothing
+		skip := doNothing
+		if d.IsMySQL() { // where GORM needs a primary key to write DoNothing
 			skip = clause.OnConflict{DoUpdates: clause.AssignmentColumns([]string{"name"})}
 		}
 		for range 2 {
@@ -276,10 +277,6 @@ func TestAnUpsertThatAnotherPluginAsksFor(t *testing.T) {
 }
 
 func TestAnUpsertOnAnExpression(t *testing.T) {
-	type Folded struct {
-		ID    types.ID `gorm:"primaryKey;snowflake"`
-		Email string   `gorm:"index:,unique,expression:lower(email)"`
-	}
 	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
 		db, list := open(t, d, &Folded{}), []Folded{{Email: "Ann"}, {Email: "x"}, {Email: "ANN"}}
 		lower := []clause.Column{{Name: "lower(email)", Raw: true}}

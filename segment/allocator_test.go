@@ -164,7 +164,7 @@ func TestAWaitIsBounded(t *testing.T) {
 		defer cancel()
 		start := time.Now()
 		_, err := r.a.Next(ctx, "n")
-		testdb.Equal(r, errors.Is(err, context.DeadlineExceeded), true)
+		testdb.ErrorIs(r, err, context.DeadlineExceeded)
 		testdb.ErrorHas(r, r.fail(1), "deadline")
 		testdb.Equal(r, time.Since(start), 6*time.Second)
 

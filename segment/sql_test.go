@@ -73,7 +73,7 @@ func TestRunningBesideLeafOnItsRow(t *testing.T) {
 		testdb.Distinct(t, slices.Concat(leaf, ours))
 
 		_, err := allocator(t, s).Next(t.Context(), "unlisted")
-		testdb.Equal(t, errors.Is(err, segment.ErrUnknownName), true)
+		testdb.ErrorIs(t, err, segment.ErrUnknownName)
 		var rows int
 		testdb.Must(t, db.QueryRow("SELECT count(*) FROM leaf_alloc WHERE biz_tag <> 'orders' OR max_id = 101 AND step = 7 AND description = 'kept'").Scan(&rows))
 		testdb.Equal(t, rows, 1)

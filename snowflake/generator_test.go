@@ -2,7 +2,6 @@ package snowflake
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -42,20 +41,13 @@ func fill(t *testing.T, g *Generator, n int) []int64 {
 	return ids
 }
 
-func wantError(t *testing.T, err, target error) {
-	t.Helper()
-	if !errors.Is(err, target) {
-		t.Fatalf("got %v, want %v", err, target)
-	}
-}
-
 func TestNewRefuses(t *testing.T) {
 	future, over := Twitter(), Twitter()
 	future.Epoch, over.TimeBits = time.Now().Add(time.Hour), 20
 	_, err := New(future, 0)
 	testdb.ErrorHas(t, err, "future")
 	_, err = New(over, 0)
-	wantError(t, err, ErrExhausted)
+	testdb.ErrorIs(t, err, ErrExhausted)
 	for _, node := range []int{-1, 1024} {
 		_, err = New(Layout{}, node)
 		testdb.ErrorHas(t, err, "0 to 1023")
@@ -134,11 +126,11 @@ func TestRunningOutOfTimeIsFinal(t *testing.T) {
 					testdb.Equal(t, id > last, true)
 					last = id
 				}
-				wantError(t, err, ErrExhausted)
+				testdb.ErrorIs(t, err, ErrExhausted)
 				testdb.Equal(t, last>>59, 15)
 				time.Sleep(time.Hour)
-				wantError(t, g.Fill(t.Context(), []int64{0}), ErrExhausted)
-				wantError(t, g.Status().Err, ErrExhausted)
+				testdb.ErrorIs(t, g.Fill(t.Context(), []int64{0}), ErrExhausted)
+				testdb.ErrorIs(t, g.Status().Err, ErrExhausted)
 			})
 		})
 	}
@@ -151,10 +143,10 @@ func TestAWaitEndsWithItsContextOrWithClose(t *testing.T) {
 		defer cancel()
 		start := time.Now()
 		_, err := g.Next(ctx)
-		wantError(t, err, context.DeadlineExceeded)
+		testdb.ErrorIs(t, err, context.DeadlineExceeded)
 		time.AfterFunc(time.Second, func() { _ = g.Close() })
 		_, err = g.Next(t.Context())
-		wantError(t, err, ErrClosed)
+		testdb.ErrorIs(t, err, ErrClosed)
 		testdb.Equal(t, time.Since(start), 2*time.Second)
 	})
 }
@@ -200,8 +192,8 @@ func TestIDsSpreadEvenly(t *testing.T) {
 		tables int
 	}{{2 * time.Millisecond, 1}, {1031 * time.Millisecond, 1}, {time.Millisecond, 2}, {2 * time.Millisecond, 4}, {0, 1}} {
 		t.Run(fmt.Sprintf("%d tables every %v", c.tables, c.gap), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				g := newRig(t).lease(LeaseConfig{})
+			withRig(t, func(t *testing.T, r *rig) {
+				g := r.lease(LeaseConfig{})
 				ids := make([][]int64, c.tables)
 				for range 10_000 {
 					for table := range ids {
@@ -226,8 +218,7 @@ func TestIDsSpreadEvenly(t *testing.T) {
 		})
 	})
 	t.Run("two tables in an outage", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t)
+		withRig(t, func(t *testing.T, r *rig) {
 			g := r.lease(LeaseConfig{})
 			r.down.Store(true)
 			time.Sleep(time.Hour)

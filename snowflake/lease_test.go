@@ -49,7 +49,7 @@ func shareOneNode(t *testing.T, db *sql.DB, table string) {
 	second := leased(t, db, cfg)
 	ids = append(ids, fill(t, second, 300_000)...)
 	_, err := Lease(t.Context(), db, cfg)
-	wantError(t, err, ErrNoNode)
+	testdb.ErrorIs(t, err, ErrNoNode)
 	testdb.Must(t, second.Close())
 	ids = append(ids, fill(t, leased(t, db, cfg), 10_000)...)
 
@@ -114,7 +114,7 @@ func TestOnlyOneOfTwoRacingLayoutsWins(t *testing.T) {
 			winner, loser = JSSafe(), errs[0]
 			testdb.Must(t, errs[1])
 		}
-		wantError(t, loser, ErrLayoutMismatch)
+		testdb.ErrorIs(t, loser, ErrLayoutMismatch)
 		testdb.ErrorHas(t, loser, "node=10", "node=5", "another Table")
 
 		winner.DatacenterBits = 2
@@ -160,7 +160,7 @@ func TestTableNamesAreQuoted(t *testing.T) {
 		for _, name := range []string{"order", "a`b\"c'd ?$1; --"} {
 			leased(t, db, LeaseConfig{Table: name, Nodes: 1})
 			_, err := Lease(t.Context(), db, LeaseConfig{Table: name, Nodes: 1})
-			wantError(t, err, ErrNoNode)
+			testdb.ErrorIs(t, err, ErrNoNode)
 		}
 		for _, name := range []string{"a.b.c", "a.", "a\x00"} {
 			_, err := Lease(t.Context(), db, LeaseConfig{Table: name})
@@ -223,7 +223,7 @@ func TestInMemoryDatabasesShareOneSequenceAndNoTable(t *testing.T) {
 	a, b := leased(t, db, LeaseConfig{}), leased(t, db, LeaseConfig{})
 	ids := []int64{next(t, a), next(t, b), next(t, a)}
 	testdb.Must(t, a.Close())
-	wantError(t, a.Status().Err, ErrClosed)
+	testdb.ErrorIs(t, a.Status().Err, ErrClosed)
 	ids = append(ids, next(t, b))
 	testdb.Equal(t, slices.IsSorted(ids), true)
 	testdb.Distinct(t, ids)

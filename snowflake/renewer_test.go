@@ -141,7 +141,7 @@ func TestAnOutageOfSeveralWindowsCostsOnlyLag(t *testing.T) {
 		testdb.Equal(t, steady(t, g, 4*time.Minute), 0)
 		testdb.Equal(t, steady(t, g, 16*time.Minute).Round(time.Second), 15*time.Minute+30*time.Second)
 		status := g.Status()
-		wantError(t, status.Err, errDown)
+		testdb.ErrorIs(t, status.Err, errDown)
 		testdb.Equal(t, [2]time.Duration{status.Lag.Round(time.Second), status.Remaining}, [2]time.Duration{930 * time.Second, 0})
 
 		r.down.Store(false)
@@ -161,15 +161,15 @@ func TestASpentReserveIsUnavailableUntilRenewal(t *testing.T) {
 
 		start := time.Now()
 		err := g.Fill(t.Context(), make([]int64, 4097))
-		wantError(t, err, ErrUnavailable)
-		wantError(t, err, errDown)
+		testdb.ErrorIs(t, err, ErrUnavailable)
+		testdb.ErrorIs(t, err, errDown)
 		testdb.Equal(t, time.Since(start), 3*time.Second)
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		_, err = g.Next(ctx)
-		wantError(t, err, ErrUnavailable)
-		wantError(t, err, context.DeadlineExceeded)
+		testdb.ErrorIs(t, err, ErrUnavailable)
+		testdb.ErrorIs(t, err, context.DeadlineExceeded)
 		testdb.Equal(t, time.Since(start), 4*time.Second)
 
 		time.AfterFunc(time.Second, func() { r.down.Store(false) })
@@ -209,8 +209,8 @@ func TestCloseFreesTheNodeAtOnceAndACrashAfterAWindow(t *testing.T) {
 			ids = append(ids, fill(t, g, 150*4096)...) // ends on borrowed ticks
 			testdb.Must(t, g.Close())
 			testdb.Must(t, g.Close())
-			wantError(t, g.Status().Err, ErrClosed)
-			wantError(t, g.Fill(t.Context(), []int64{0}), ErrClosed)
+			testdb.ErrorIs(t, g.Status().Err, ErrClosed)
+			testdb.ErrorIs(t, g.Fill(t.Context(), []int64{0}), ErrClosed)
 		}
 		testdb.Distinct(t, ids)
 
@@ -221,7 +221,7 @@ func TestCloseFreesTheNodeAtOnceAndACrashAfterAWindow(t *testing.T) {
 		testdb.Equal(t, time.Since(start), closeTimeout)
 		r.silent.Store(false)
 		_, err := r.tryLease(LeaseConfig{FirstNode: 7, Nodes: 1})
-		wantError(t, err, ErrNoNode)
+		testdb.ErrorIs(t, err, ErrNoNode)
 		testdb.ErrorHas(t, err, "nodes 7 to 7", "frees in 4m58")
 		time.Sleep(5 * time.Minute)
 		r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
@@ -315,7 +315,7 @@ func TestALayoutThatCannotIssueIsNotRecorded(t *testing.T) {
 		_, err := r.tryLease(LeaseConfig{Layout: JSSafe()})
 		testdb.ErrorHas(t, err, "future")
 		_, err = r.tryLease(LeaseConfig{Layout: Layout{Epoch: time.Unix(0, 0), Tick: time.Second, TimeBits: 8}})
-		wantError(t, err, ErrExhausted)
+		testdb.ErrorIs(t, err, ErrExhausted)
 		testdb.Equal(t, len(r.rows()), 0)
 	})
 }

@@ -2,6 +2,7 @@ package testdb
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,6 +40,14 @@ func ErrorHas(t testing.TB, err error, phrases ...string) {
 		if !strings.Contains(err.Error(), phrase) {
 			t.Fatalf("error %q lacks %q", err, phrase)
 		}
+	}
+}
+
+// ErrorIs ends the test unless err is target or wraps it.
+func ErrorIs(t testing.TB, err, target error) {
+	t.Helper()
+	if !errors.Is(err, target) {
+		t.Fatalf("got %v, want %v", err, target)
 	}
 }
 
