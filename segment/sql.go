@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/sqltable"
 )
 
 const startTimeout = 15 * time.Second
@@ -23,7 +23,7 @@ type SQLConfig struct {
 }
 
 type sqlStore struct {
-	table    *dialect.Table
+	table    *sqltable.Table
 	noCreate bool
 }
 
@@ -33,7 +33,7 @@ type sqlStore struct {
 func SQL(ctx context.Context, db *sql.DB, config SQLConfig) (Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	table, err := dialect.Open(ctx, db, dialect.Counters, config.Table)
+	table, err := sqltable.Open(ctx, db, sqltable.Counters, config.Table)
 	if err == nil {
 		err = whileBusy(ctx, func() error { return table.Ensure(ctx) })
 	}
@@ -57,7 +57,7 @@ func (s sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, err
 // returns the first. The database's collation decides which names are one counter.
 func (s sqlStore) raise(ctx context.Context, name string, least, n int64) (first int64, err error) {
 	update := func() error {
-		return s.table.Write(ctx, func(tx dialect.Tx) (err error) {
+		return s.table.Write(ctx, func(tx sqltable.Tx) (err error) {
 			first, err = add(ctx, tx, name, max(least, 1), n)
 			return err
 		})
@@ -67,7 +67,7 @@ func (s sqlStore) raise(ctx context.Context, name string, least, n int64) (first
 	}
 	// Another process may insert first, so the second update decides.
 	insertErr := whileBusy(ctx, func() error {
-		return s.table.Write(ctx, func(tx dialect.Tx) error {
+		return s.table.Write(ctx, func(tx sqltable.Tx) error {
 			_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step) VALUES (?, 1, ?)", name, defaultStep)
 			return err
 		})
@@ -79,7 +79,7 @@ func (s sqlStore) raise(ctx context.Context, name string, least, n int64) (first
 }
 
 // add is Leaf's transaction, in which max_id is the first id not yet granted.
-func add(ctx context.Context, tx dialect.Tx, name string, least, n int64) (int64, error) {
+func add(ctx context.Context, tx sqltable.Tx, name string, least, n int64) (int64, error) {
 	var stored int64
 	switch err := tx.QueryRow(ctx, "SELECT max_id FROM {table} WHERE biz_tag = ?"+tx.ForUpdate(), name).Scan(&stored); {
 	case errors.Is(err, sql.ErrNoRows):
@@ -99,7 +99,7 @@ func add(ctx context.Context, tx dialect.Tx, name string, least, n int64) (int64
 func whileBusy(ctx context.Context, f func() error) error {
 	for {
 		err := f()
-		if !dialect.Busy(err) {
+		if !sqltable.Busy(err) {
 			return err
 		}
 		select {

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/lease"
+	"github.com/gormid/gormid/internal/sqltable"
 )
 
 const (
@@ -59,7 +59,7 @@ func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	table, err := dialect.Open(ctx, db, dialect.Nodes, cfg.Table)
+	table, err := sqltable.Open(ctx, db, sqltable.Nodes, cfg.Table)
 	if err != nil {
 		return nil, fmt.Errorf("snowflake: %w", err)
 	}
@@ -75,7 +75,7 @@ func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error)
 // resolved checks c and fills in its defaults.
 func (c LeaseConfig) resolved() (LeaseConfig, error) {
 	c.Layout = c.Layout.orDefault()
-	c.Table = cmp.Or(c.Table, dialect.Nodes.DefaultName)
+	c.Table = cmp.Or(c.Table, sqltable.Nodes.DefaultName)
 	c.Window = cmp.Or(c.Window, defaultWindow)
 	if err := c.Layout.Validate(); err != nil {
 		return c, err

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/lease"
+	"github.com/gormid/gormid/internal/sqltable"
 )
 
 const (
@@ -38,7 +38,7 @@ func (r *renewer) start(ctx context.Context) error {
 		if err == nil {
 			break
 		}
-		if dialect.IsPermanent(err) {
+		if sqltable.IsPermanent(err) {
 			return err
 		}
 		if cause == nil || ctx.Err() == nil {
@@ -114,7 +114,7 @@ func (r *renewer) renew(ctx context.Context) error {
 	wall, answered := s.host.wall(), s.elapsed()
 	now := s.correct(reading{reference: reference, delay: answered - asked, wall: wall, elapsed: answered})
 	if err := l.usableAt(now); err != nil {
-		return dialect.Permanent(err)
+		return sqltable.Permanent(err)
 	}
 
 	tick := l.tickAt(now)
@@ -135,11 +135,11 @@ func (r *renewer) explain(err error, now time.Time) error {
 	switch {
 	case errors.As(err, &full):
 		frees := c.Layout.endOf(full.Hi)
-		return dialect.Permanent(fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, unless its holder renews it; "+
+		return sqltable.Permanent(fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, unless its holder renews it; "+
 			"close generators before exit, widen the node range or shorten Window",
 			ErrNoNode, c.FirstNode, c.FirstNode+c.Nodes-1, c.Table, frees.Sub(now).Round(time.Millisecond), stamp(frees)))
 	case errors.As(err, &other):
-		return dialect.Permanent(fmt.Errorf("%w: %s records %s, but this process has %s; use the recorded layout, or another Table for a separate id space",
+		return sqltable.Permanent(fmt.Errorf("%w: %s records %s, but this process has %s; use the recorded layout, or another Table for a separate id space",
 			ErrLayoutMismatch, c.Table, other.Stored, c.Layout.record()))
 	}
 	return fmt.Errorf("snowflake: leasing from %s: %w", c.Table, err)

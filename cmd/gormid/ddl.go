@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/sqltable"
 )
 
-var dialects = map[string]dialect.Dialect{
-	"mysql": dialect.MySQL, "mariadb": dialect.MySQL, "postgres": dialect.Postgres, "postgresql": dialect.Postgres, "sqlite": dialect.SQLite,
+var dialects = map[string]sqltable.Dialect{
+	"mysql": sqltable.MySQL, "mariadb": sqltable.MySQL, "postgres": sqltable.Postgres, "postgresql": sqltable.Postgres, "sqlite": sqltable.SQLite,
 }
 
 func setupDDL(flags *flag.FlagSet) func(console, []string) error {
@@ -22,8 +22,8 @@ func setupDDL(flags *flag.FlagSet) func(console, []string) error {
 		if !ok {
 			return usageError("name one of mysql, postgres and sqlite")
 		}
-		nodes, nodesErr := dialect.Nodes.DDL(d, nodeTable)
-		counters, countersErr := dialect.Counters.DDL(d, *counterTable)
+		nodes, nodesErr := sqltable.Nodes.DDL(d, nodeTable)
+		counters, countersErr := sqltable.Counters.DDL(d, *counterTable)
 		if err := errors.Join(nodesErr, countersErr); err != nil {
 			return usageError(err.Error())
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/sqltable"
 	"github.com/gormid/gormid/snowflake"
 )
 
@@ -35,11 +35,11 @@ func leaseFlags(flags *flag.FlagSet) *snowflake.LeaseConfig {
 }
 
 func nodeTableFlag(flags *flag.FlagSet, name *string) {
-	flags.StringVar(name, "table", dialect.Nodes.DefaultName, "the node `TABLE`")
+	flags.StringVar(name, "table", sqltable.Nodes.DefaultName, "the node `TABLE`")
 }
 
 func counterTableFlag(flags *flag.FlagSet) *string {
-	return flags.String("segment-table", dialect.Counters.DefaultName, "the counter `TABLE`")
+	return flags.String("segment-table", sqltable.Counters.DefaultName, "the counter `TABLE`")
 }
 
 // parseLayout also reads the layouts that a node table records.

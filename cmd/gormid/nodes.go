@@ -9,8 +9,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/lease"
+	"github.com/gormid/gormid/internal/sqltable"
 )
 
 func setupNodes(flags *flag.FlagSet) func(console, []string) error {
@@ -28,7 +28,7 @@ func setupNodes(flags *flag.FlagSet) func(console, []string) error {
 		defer db.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 		defer cancel()
-		table, err := dialect.Open(ctx, db, dialect.Nodes, name)
+		table, err := sqltable.Open(ctx, db, sqltable.Nodes, name)
 		if err != nil {
 			return err
 		}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/sqltable"
 )
 
-// SQL is a Store on a table in the dialect.Nodes format.
+// SQL is a Store on a table in the sqltable.Nodes format.
 type SQL struct {
-	Table *dialect.Table
+	Table *sqltable.Table
 }
 
 // Now implements Store.
@@ -34,7 +34,7 @@ func (s SQL) Rows(ctx context.Context, first, last int64) ([]Row, error) {
 
 // List is Rows for an observer: it never writes.
 func (s SQL) List(ctx context.Context, first, last int64) (list []Row, err error) {
-	err = s.Table.Read(ctx, func(tx dialect.Tx) error {
+	err = s.Table.Read(ctx, func(tx sqltable.Tx) error {
 		rows, err := tx.Query(ctx, `SELECT node, version, hi, released, layout, host, pid
 			FROM {table} WHERE node BETWEEN ? AND ? ORDER BY node`, first, last)
 		if err != nil {
@@ -56,7 +56,7 @@ func (s SQL) List(ctx context.Context, first, last int64) (list []Row, err error
 // Insert implements Store. It is no upsert, because with clientFoundRows=true
 // an upsert that lost reports one row (rule 7).
 func (s SQL) Insert(ctx context.Context, r Row) error {
-	return s.Table.Write(ctx, func(tx dialect.Tx) error {
+	return s.Table.Write(ctx, func(tx sqltable.Tx) error {
 		_, err := tx.Exec(ctx, `INSERT INTO {table} (node, version, hi, released, layout, host, pid)
 			VALUES (?, ?, ?, ?, ?, ?, ?)`, r.Node, r.Version, r.Hi, r.Released, r.Layout, r.Host, r.PID)
 		return err
@@ -66,7 +66,7 @@ func (s SQL) Insert(ctx context.Context, r Row) error {
 // Swap implements Store.
 func (s SQL) Swap(ctx context.Context, version int64, r Row) (bool, error) {
 	var n int64
-	err := s.Table.Write(ctx, func(tx dialect.Tx) (err error) {
+	err := s.Table.Write(ctx, func(tx sqltable.Tx) (err error) {
 		n, err = tx.Exec(ctx, `UPDATE {table} SET version = ?, hi = ?, released = ?, host = ?, pid = ?
 			WHERE node = ? AND version = ?`, r.Version, r.Hi, r.Released, r.Host, r.PID, r.Node, version)
 		return err

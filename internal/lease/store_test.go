@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/lease"
 	"github.com/gormid/gormid/internal/lease/leasetest"
+	"github.com/gormid/gormid/internal/sqltable"
 	"github.com/gormid/gormid/internal/testdb"
 )
 
@@ -36,7 +36,7 @@ func TestStoresConform(t *testing.T) {
 }
 
 func conformSQL(t *testing.T, d testdb.DB) {
-	table, err := dialect.Open(t.Context(), d.SQL(t), dialect.Nodes, "")
+	table, err := sqltable.Open(t.Context(), d.SQL(t), sqltable.Nodes, "")
 	testdb.Must(t, err)
 	conform(t, lease.SQL{Table: table})
 }

@@ -1,6 +1,6 @@
-// Package dialect hides how MySQL, Postgres and SQLite differ for the
+// Package sqltable hides how MySQL, Postgres and SQLite differ for the
 // library's own tables. It imports no driver.
-package dialect
+package sqltable
 
 import (
 	"context"
