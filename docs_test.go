@@ -11,7 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 )
@@ -20,7 +21,7 @@ import (
 func block(t *testing.T, file, heading, begins string) string {
 	t.Helper()
 	text, err := os.ReadFile(file)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	match := regexp.MustCompile("(?s)" + heading + ".*?```" + begins + "[^\n]*\n(.*?)```").FindSubmatch(text)
 	if match == nil {
 		t.Fatalf("%s has no %q block under %q", file, begins, heading)
@@ -30,7 +31,7 @@ func block(t *testing.T, file, heading, begins string) string {
 
 func TestTheREADMEsCodeRuns(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "main.go")
-	testdb.Must(t, os.WriteFile(program, []byte(`package main
+	check.Must(t, os.WriteFile(program, []byte(`package main
 		import ("fmt"; "github.com/glebarez/sqlite"; "gorm.io/gorm"
 			"github.com/gormid/gormid"; "github.com/gormid/gormid/types")
 		func main() {
@@ -43,19 +44,19 @@ func TestTheREADMEsCodeRuns(t *testing.T) {
 			return db.First(&Order{}, "id = ? AND id > 0 AND ticket = ?", order.ID, order.Ticket).Error
 		}`), 0o600))
 	output, err := exec.Command("go", "run", program).CombinedOutput()
-	testdb.Equal(t, string(output), "<nil>")
-	testdb.Must(t, err)
+	check.Equal(t, string(output), "<nil>")
+	check.Must(t, err)
 }
 
 func TestOnlyWhatTheManualSaysIsImported(t *testing.T) {
 	modules := func(packages ...string) string {
 		args := append([]string{"list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}"}, packages...)
 		output, err := exec.Command("go", args...).Output()
-		testdb.Must(t, err)
+		check.Must(t, err)
 		return string(output)
 	}
-	testdb.Equal(t, modules("./snowflake", "./segment", "./uuidbin"), "")
-	testdb.Equal(t, regexp.MustCompile(`.*(sql|pgx|driver).*`).FindString(modules(".", "./opaque")), "")
+	check.Equal(t, modules("./snowflake", "./segment", "./uuidbin"), "")
+	check.Equal(t, regexp.MustCompile(`.*(sql|pgx|driver).*`).FindString(modules(".", "./opaque")), "")
 }
 
 // migrate runs the SQL that docs/migrating.md gives for d.
@@ -76,7 +77,7 @@ func TestMigratingFromAutoIncrement(t *testing.T) {
 				Name   string
 				Orders []Order
 			}
-			testdb.Must(t, d.Gorm(t, &User{}, &Order{}).Create(&User{Name: "old", Orders: []Order{{}}}).Error)
+			check.Must(t, d.Gorm(t, &User{}, &Order{}).Create(&User{Name: "old", Orders: []Order{{}}}).Error)
 		}
 		migrate(t, d, "## From auto-increment")
 
@@ -90,10 +91,10 @@ func TestMigratingFromAutoIncrement(t *testing.T) {
 			Orders []Order
 		}
 		db, user := open(t, d, &User{}, &Order{}), User{Name: "new", Orders: []Order{{}}}
-		testdb.Must(t, db.Create(&user).Error)
+		check.Must(t, db.Create(&user).Error)
 		wantStored(t, db.Preload("Orders"), "id", User{1, "old", []Order{{1, 1}}}, user)
 		if d.Kind != "sqlite" { // auto-increment is gone
-			testdb.ErrorHas(t, db.Exec("INSERT INTO users (name) VALUES ('stray')").Error)
+			check.ErrorHas(t, db.Exec("INSERT INTO users (name) VALUES ('stray')").Error)
 		}
 	})
 }
@@ -107,7 +108,7 @@ func TestMigratingFromTextUUIDs(t *testing.T) {
 		testdb.Exec(t, d.SQL(t), "CREATE TABLE tickets (id char(36) PRIMARY KEY)", "INSERT INTO tickets VALUES ('"+old.String()+"')")
 		migrate(t, d, "## From text UUIDs")
 		db, added := open(t, d, &Ticket{}), Ticket{}
-		testdb.Must(t, db.Create(&added).Error)
+		check.Must(t, db.Create(&added).Error)
 		for _, want := range []Ticket{{types.UUID(old)}, added} {
 			wantStored(t, db.Where(want.ID), "id", want)
 		}
@@ -117,6 +118,6 @@ func TestMigratingFromTextUUIDs(t *testing.T) {
 func TestBaidusDefaultLayoutHasRunOut(t *testing.T) {
 	epoch := time.Date(2016, time.May, 20, 0, 0, 0, 0, time.FixedZone("", 8*3600))
 	_, err := snowflake.New(snowflake.Layout{Epoch: epoch, Tick: time.Second, TimeBits: 28, NodeBits: 22, SequenceBits: 13}, 1)
-	testdb.ErrorIs(t, err, snowflake.ErrExhausted)
-	testdb.ErrorHas(t, err, "2024-11-20")
+	check.ErrorIs(t, err, snowflake.ErrExhausted)
+	check.ErrorHas(t, err, "2024-11-20")
 }

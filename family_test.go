@@ -8,7 +8,8 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
 )
 
@@ -107,8 +108,8 @@ func onAll[U any, K, B comparable](test func(suite)) func(*testing.T) {
 	return func(t *testing.T) {
 		testdb.Each(t, func(t *testing.T, d testdb.DB) {
 			db := open(t, d)
-			testdb.Must(t, db.SetupJoinTable(new(U), "Clubs", &Member[K, B]{}))
-			testdb.Must(t, db.AutoMigrate(&Company[B]{}, new(U), &Profile[K, B]{}, &Post[K, B]{}, &Note[K, B]{}))
+			check.Must(t, db.SetupJoinTable(new(U), "Clubs", &Member[K, B]{}))
+			check.Must(t, db.AutoMigrate(&Company[B]{}, new(U), &Profile[K, B]{}, &Post[K, B]{}, &Note[K, B]{}))
 			test(family[U, K, B]{t, db, d})
 		})
 	}
@@ -118,7 +119,7 @@ func onAll[U any, K, B comparable](test func(suite)) func(*testing.T) {
 func (f family[U, K, B]) run(name string, test func(family[U, K, B])) {
 	f.Run(name, func(t *testing.T) {
 		for _, table := range []string{"user_tags", "members", "tags", "notes", "posts", "profiles", "users", "companies"} {
-			testdb.Must(t, f.db.Exec("DELETE FROM "+table).Error)
+			check.Must(t, f.db.Exec("DELETE FROM "+table).Error)
 		}
 		test(family[U, K, B]{t, f.db, f.d})
 	})
@@ -143,7 +144,7 @@ func (f family[U, K, B]) users(emails ...string) (users []U) {
 
 func (f family[U, K, B]) ok(result *gorm.DB) {
 	f.Helper()
-	testdb.Must(f, result.Error)
+	check.Must(f, result.Error)
 }
 
 // agree checks that each user, with its associations, is as stored, and has its tagged fields set.
@@ -155,7 +156,7 @@ func (f family[U, K, B]) agree(users ...U) {
 		f.ok(f.db.Preload(clause.Associations).Take(&stored, "email = ?", want.Email))
 		wantSet(f.T, want.Key)
 		wantSet(f.T, want.Ref)
-		testdb.Equal(f, got.sorted(), want.sorted())
+		check.Equal(f, got.sorted(), want.sorted())
 	}
 }
 
@@ -175,8 +176,8 @@ func (f family[U, K, B]) agreeMaps(maps ...map[string]any) {
 			id  K
 			ref types.ID
 		)
-		testdb.Must(f, f.db.Raw("SELECT id, ref FROM users WHERE email = ?", m["email"]).Row().Scan(&id, &ref))
+		check.Must(f, f.db.Raw("SELECT id, ref FROM users WHERE email = ?", m["email"]).Row().Scan(&id, &ref))
 		wantSet(f.T, id)
-		testdb.Equal(f, m, map[string]any{"email": m["email"], "id": id, "ref": ref})
+		check.Equal(f, m, map[string]any{"email": m["email"], "id": id, "ref": ref})
 	}
 }

@@ -14,7 +14,8 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/segment"
 	"github.com/gormid/gormid/types"
 )
@@ -43,7 +44,7 @@ func TestEveryFieldType(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, zero := open(t, d, &Wide{}), new(int64)
 		rows := []Wide{{ToZero: zero, Null: sql.NullInt64{Valid: true}}, {ToZero: zero, Bytes: []byte{}}}
-		testdb.Must(t, db.Create(rows).Error)
+		check.Must(t, db.Create(rows).Error)
 		wantStored(t, db, "id", rows...)
 
 		var (
@@ -59,7 +60,7 @@ func TestEveryFieldType(t *testing.T) {
 		wantSet(t, ids...)
 		wantSet(t, uuids...)
 		for i, version := range []uuid.Version{1, 1, 7, 7, 7, 7, 7} {
-			testdb.Equal(t, uuids[i].Version(), version)
+			check.Equal(t, uuids[i].Version(), version)
 		}
 	})
 }
@@ -71,7 +72,7 @@ func TestNativeUUIDColumns(t *testing.T) {
 	}
 	testdb.On(t, []string{"postgres", "mariadb"}, func(t *testing.T, d testdb.DB) {
 		db, row := open(t, d, &Native{}), Native{}
-		testdb.Must(t, db.Create(&row).Error)
+		check.Must(t, db.Create(&row).Error)
 		wantSet(t, row.ID, uuid.MustParse(row.String))
 		wantStored(t, db, "id", row)
 	})
@@ -108,23 +109,23 @@ func TestModelShapes(t *testing.T) {
 		db := open(t, d, &ByPointer{}, &Shadowing{}, &Composite{}, &Stamped{})
 
 		var p ByPointer
-		testdb.Must(t, db.Create(&p).Error)
+		check.Must(t, db.Create(&p).Error)
 		wantSet(t, p.ID, p.Ref, p.Audit.ID, p.Audit.Ref)
 		wantStored(t, db, "id", p)
 
 		var s Shadowing
-		testdb.Must(t, db.Create(&s).Error)
+		check.Must(t, db.Create(&s).Error)
 		wantSet(t, s.ID)
-		testdb.Equal(t, s, Shadowing{Base: Base{ID: s.ID}})
+		check.Equal(t, s, Shadowing{Base: Base{ID: s.ID}})
 		wantStored(t, db, "id", s)
 
 		c := []Composite{{Tenant: 1, Name: "a"}, {Tenant: 2, Name: "a"}}
-		testdb.Must(t, db.Clauses(doNothing).Create(c).Error)
+		check.Must(t, db.Clauses(doNothing).Create(c).Error)
 		wantSet(t, c[0].ID)
 		wantStored(t, db, "id", c[1])
 
 		maps := []map[string]any{{"name": "a"}, {"name": "b"}}
-		testdb.Must(t, db.Model(&Stamped{}).Create(maps).Error)
+		check.Must(t, db.Model(&Stamped{}).Create(maps).Error)
 		wantStored(t, db, "id", Stamped{maps[0]["id"].(types.ID), 2, "a"}, Stamped{maps[1]["id"].(types.ID), 2, "b"})
 	})
 }
@@ -171,13 +172,13 @@ func TestWhatCannotHoldTheValueIsRefusedBeforeAnyInsert(t *testing.T) {
 			{types.UUID{}, "uuidbin;type:bytea", "uuid column", d.Kind == "postgres"},
 		} {
 			if c.applies {
-				testdb.ErrorHas(t, db.Table("t").Create(withTag(c.zero, c.tag)).Error, "gormid: .ID: ", c.want)
+				check.ErrorHas(t, db.Table("t").Create(withTag(c.zero, c.tag)).Error, "gormid: .ID: ", c.want)
 			}
 		}
 		type Narrow struct {
 			Code int32 `gorm:"snowflake"`
 		}
-		testdb.Equal(t, db.Create(&Narrow{Code: 1}).Error.Error(),
+		check.Equal(t, db.Create(&Narrow{Code: 1}).Error.Error(),
 			"gormid: Narrow.Code: the snowflake tag needs a 64-bit integer or a string, not int32")
 		wantVerbs(t, statements, "")
 	})
@@ -194,8 +195,8 @@ func TestColumnsThatAreWideEnough(t *testing.T) {
 		{uuid.NullUUID{}, "uuidbin;type:uuid"},
 	} {
 		row := withTag(c.zero, c.tag)
-		testdb.Must(t, db.Table("t").Create(row).Error)
-		testdb.Equal(t, reflect.ValueOf(row).Elem().IsZero(), false)
+		check.Must(t, db.Table("t").Create(row).Error)
+		check.Equal(t, reflect.ValueOf(row).Elem().IsZero(), false)
 	}
 }
 
@@ -211,7 +212,7 @@ func TestValuesThatCannotBeFilled(t *testing.T) {
 		"invalid value":         {(*Order)(nil)},
 	} {
 		for _, value := range values {
-			testdb.ErrorHas(t, db.Model(&Order{}).Create(value).Error, want)
+			check.ErrorHas(t, db.Model(&Order{}).Create(value).Error, want)
 		}
 	}
 }
@@ -219,7 +220,7 @@ func TestValuesThatCannotBeFilled(t *testing.T) {
 func TestAFuncsValueFitsExactlyOrFails(t *testing.T) {
 	type key struct{}
 	db := dry(t, gormid.Config{Generators: map[string]gormid.Func{"Mine": func(ctx context.Context, field *schema.Field) (any, error) {
-		testdb.Equal(t, field.TagSettings["MINE"], "x")
+		check.Equal(t, field.TagSettings["MINE"], "x")
 		err, _ := ctx.Value(key{}).(error)
 		return ctx.Value(key{}), err
 	}}})
@@ -233,19 +234,19 @@ func TestAFuncsValueFitsExactlyOrFails(t *testing.T) {
 		{ticket, ticketText}, {ticketText, ticket}, {ticket, ticket.Bytes()}, {uuid.UUID(ticket), types.SwappedUUID(ticket)},
 	} {
 		row := withTag(c[1], "mine:x")
-		testdb.Must(t, create(c[0], row).Error)
-		testdb.Equal(t, reflect.ValueOf(row).Elem().Field(0).Interface(), c[1])
+		check.Must(t, create(c[0], row).Error)
+		check.Equal(t, reflect.ValueOf(row).Elem().Field(0).Interface(), c[1])
 	}
 	for _, c := range [][2]any{
 		{1 << 40, int32(0)}, {-1, uint64(0)}, {uint64(1 << 63), int64(0)}, {1.5, int64(0)}, {"x", types.ID(0)}, {ticket, int64(0)},
 		{"toolong", ""}, {[]byte{1}, types.UUID{}},
 	} {
-		testdb.ErrorHas(t, create(c[0], withTag(c[1], "mine:x;size:6")).Error, ".ID", "does not fit")
+		check.ErrorHas(t, create(c[0], withTag(c[1], "mine:x;size:6")).Error, ".ID", "does not fit")
 	}
 	for _, zero := range []any{nil, 0, "", new(int), types.UUID{}} {
-		testdb.ErrorHas(t, create(zero, withTag("", "mine:x")).Error, ".ID", "zero value")
+		check.ErrorHas(t, create(zero, withTag("", "mine:x")).Error, ".ID", "zero value")
 	}
-	testdb.ErrorIs(t, create(sql.ErrConnDone, withTag("", "mine:x")).Error, sql.ErrConnDone)
+	check.ErrorIs(t, create(sql.ErrConnDone, withTag("", "mine:x")).Error, sql.ErrConnDone)
 }
 
 func TestTheSegmentTag(t *testing.T) {
@@ -255,19 +256,19 @@ func TestTheSegmentTag(t *testing.T) {
 	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := d.Gorm(t, &Invoice{})
-		testdb.Must(t, db.Table("archive").AutoMigrate(&Invoice{}))
+		check.Must(t, db.Table("archive").AutoMigrate(&Invoice{}))
 		pool, err := db.DB()
-		testdb.Must(t, err)
+		check.Must(t, err)
 		pool.SetMaxOpenConns(1)
 		store, err := segment.SQL(t.Context(), pool, segment.SQLConfig{})
-		testdb.Must(t, err)
+		check.Must(t, err)
 		counters := segment.New(store, segment.Config{Step: 2})
 		defer counters.Close()
-		testdb.Must(t, counters.Advance(t.Context(), "Numbers", 100))
+		check.Must(t, counters.Advance(t.Context(), "Numbers", 100))
 		use(t, db, gormid.Config{Segments: counters, DisableSnowflake: true})
 
-		testdb.Must(t, db.Create(make([]Invoice, 3)).Error)
-		testdb.Must(t, db.Table("archive").Create(&Invoice{}).Error)
+		check.Must(t, db.Create(make([]Invoice, 3)).Error)
+		check.Must(t, db.Table("archive").Create(&Invoice{}).Error)
 		wantStored(t, db, "id", Invoice{1, "101"}, Invoice{2, "102"}, Invoice{3, "103"})
 		wantStored(t, db.Table("archive"), "id", Invoice{4, "104"})
 	})

@@ -7,7 +7,8 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
 )
 
@@ -21,8 +22,8 @@ type Order struct {
 func use(t testing.TB, db *gorm.DB, config gormid.Config) *gorm.DB {
 	t.Helper()
 	plugin := gormid.New(config)
-	testdb.Must(t, db.Use(plugin))
-	t.Cleanup(func() { testdb.Must(t, plugin.Close()) })
+	check.Must(t, db.Use(plugin))
+	t.Cleanup(func() { check.Must(t, plugin.Close()) })
 	return db
 }
 
@@ -43,8 +44,8 @@ func dry(t testing.TB, config gormid.Config) *gorm.DB {
 func wantStored[T any](t *testing.T, db *gorm.DB, order string, want ...T) {
 	t.Helper()
 	var stored []T
-	testdb.Must(t, db.Unscoped().Order(order).Find(&stored).Error)
-	testdb.Equal(t, stored, want)
+	check.Must(t, db.Unscoped().Order(order).Find(&stored).Error)
+	check.Equal(t, stored, want)
 }
 
 func wantSet[T comparable](t *testing.T, values ...T) {
@@ -65,5 +66,5 @@ func wantVerbs(t *testing.T, statements *testdb.Statements, want string) {
 	for _, statement := range statements.Take() {
 		verbs = append(verbs, strings.Fields(strings.TrimPrefix(statement, "("))[0])
 	}
-	testdb.Equal(t, strings.Join(verbs, " "), want)
+	check.Equal(t, strings.Join(verbs, " "), want)
 }

@@ -14,7 +14,8 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
 )
 
@@ -34,14 +35,14 @@ func fixedIDs() gormid.Config {
 
 func mocked(t *testing.T, dialector func(*sql.DB) gorm.Dialector) (*gorm.DB, sqlmock.Sqlmock) {
 	conn, mock, err := sqlmock.New(sqlmock.QueryMatcherOption(sqlmock.QueryMatcherEqual))
-	testdb.Must(t, err)
+	check.Must(t, err)
 	db, err := gorm.Open(dialector(conn), &gorm.Config{SkipDefaultTransaction: true})
-	testdb.Must(t, err)
-	testdb.Must(t, db.Use(gormid.New(fixedIDs())))
+	check.Must(t, err)
+	check.Must(t, db.Use(gormid.New(fixedIDs())))
 	t.Cleanup(func() {
 		mock.ExpectClose()
-		testdb.Must(t, conn.Close())
-		testdb.Must(t, mock.ExpectationsWereMet())
+		check.Must(t, conn.Close())
+		check.Must(t, mock.ExpectationsWereMet())
 	})
 	return db, mock
 }
@@ -72,10 +73,10 @@ func TestExactSQLOnPostgres(t *testing.T) {
 
 func createThreeWays(t *testing.T, db *gorm.DB) {
 	order := Order{Note: "a"}
-	testdb.Must(t, db.Create(&order).Error)
-	testdb.Equal(t, order, Order{ID: 101, Ticket: ticket, Note: "a"})
-	testdb.Must(t, db.Create([]Order{{ID: 7, Note: "b"}, {Note: "c"}}).Error)
-	testdb.Must(t, db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&Order{Note: "d"}).Error)
+	check.Must(t, db.Create(&order).Error)
+	check.Equal(t, order, Order{ID: 101, Ticket: ticket, Note: "a"})
+	check.Must(t, db.Create([]Order{{ID: 7, Note: "b"}, {Note: "c"}}).Error)
+	check.Must(t, db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&Order{Note: "d"}).Error)
 }
 
 type hooked struct {
@@ -104,9 +105,9 @@ func TestAModelsOwnHookSeesTheIDAndHasTheLastWord(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			db, h := use(t, testdb.New(t, "sqlite").Gorm(t, &hooked{}), fixedIDs()), hooked{Hook: c.hook}
-			testdb.Must(t, db.Create(&h).Error)
+			check.Must(t, db.Create(&h).Error)
 			h.Hook = nil
-			testdb.Equal(t, h, hooked{ID: c.id, Ref: c.ref, Saw: 101})
+			check.Equal(t, h, hooked{ID: c.id, Ref: c.ref, Saw: 101})
 			wantStored(t, db, "id", h)
 		})
 	}

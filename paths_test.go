@@ -10,7 +10,8 @@ import (
 	"gorm.io/plugin/dbresolver"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 func TestCreatePaths(t *testing.T) { eachFamily(t, suite.paths) }
@@ -56,7 +57,7 @@ func (f family[U, K, B]) paths() {
 	} {
 		f.run(name, func(f family[U, K, B]) {
 			users := f.users("a", "b", "c")
-			testdb.Must(f, create(users))
+			check.Must(f, create(users))
 			f.agree(users...)
 		})
 	}
@@ -76,7 +77,7 @@ func (f family[U, K, B]) paths() {
 	} {
 		f.run(name, func(f family[U, K, B]) {
 			maps := []map[string]any{{"email": "a"}, {"email": "b", "id": nil, "ref": 0}}
-			testdb.Must(f, create(maps))
+			check.Must(f, create(maps))
 			f.agreeMaps(maps...)
 		})
 	}
@@ -85,18 +86,18 @@ func (f family[U, K, B]) paths() {
 		m := map[string]any{"email": "a", "ID": *new(K)}
 		f.ok(db.Model(new(U)).Create(m))
 		f.agreeMaps(map[string]any{"email": "a", "id": m["ID"], "ref": m["ref"]})
-		testdb.Equal(f, len(m), 3)
+		check.Equal(f, len(m), 3)
 	})
 	f.run("generic Set", func(f family[U, K, B]) {
-		testdb.Must(f, gorm.G[U](db).Set(clause.Assignments(map[string]any{"email": "a"})).Create(ctx))
+		check.Must(f, gorm.G[U](db).Set(clause.Assignments(map[string]any{"email": "a"})).Create(ctx))
 		stored, err := gorm.G[U](db).Take(ctx)
-		testdb.Must(f, err)
+		check.Must(f, err)
 		f.agree(stored)
 	})
 	f.run("Omit", func(f family[U, K, B]) {
 		users := f.users("a")
 		f.ok(db.Omit("Ref").Create(users))
-		testdb.Equal(f, f.of(&users[0]).Ref, 0)
+		check.Equal(f, f.of(&users[0]).Ref, 0)
 		wantStored(f.T, db, "id", users...)
 	})
 	f.run("DryRun, and then the same ids for real", func(f family[U, K, B]) {
@@ -113,7 +114,7 @@ func (f family[U, K, B]) paths() {
 		f.run(name, func(f family[U, K, B]) {
 			ids, split := gormid.New(gormid.Config{}), f.d.Gorm(f)
 			plugins := []gorm.Plugin{dbresolver.Register(dbresolver.Config{Replicas: []gorm.Dialector{testdb.New(f, f.d.Kind).Dialector(f)}}), ids}
-			testdb.Must(f, errors.Join(split.Use(plugins[order[0]]), split.Use(plugins[order[1]])))
+			check.Must(f, errors.Join(split.Use(plugins[order[0]]), split.Use(plugins[order[1]])))
 			defer ids.Close()
 			old, again := f.users("a"), f.users("b", "a")
 			f.ok(split.Create(old))
@@ -166,9 +167,9 @@ func (f family[U, K, B]) associations() {
 		for _, text := range []string{"first", "second"} {
 			change := func(name string, value any) {
 				if association := db.Model(u).Association(name); text == "first" {
-					testdb.Must(f, association.Append(value))
+					check.Must(f, association.Append(value))
 				} else {
-					testdb.Must(f, association.Replace(value))
+					check.Must(f, association.Replace(value))
 				}
 			}
 			post := Post[K, B]{Text: text}
@@ -179,12 +180,12 @@ func (f family[U, K, B]) associations() {
 			change("Tags", []*Tag[B]{{Name: "go"}, {Name: text}})
 			change("Clubs", []*Tag[B]{{Name: "go"}, {Name: text}})
 			f.agree(other, *u)
-			testdb.Equal(f, f.of(u).Posts, []Post[K, B]{post})
+			check.Equal(f, f.of(u).Posts, []Post[K, B]{post})
 		}
 	})
 	f.run("an implicit join table is never filled", func(f family[U, K, B]) {
 		row := reflect.New(db.Model(new(U)).Association("Tags").Relationship.JoinTable.ModelType)
 		f.ok(db.Session(&gorm.Session{DryRun: true}).Create(row.Interface()))
-		testdb.Equal(f, row.Elem().IsZero(), true)
+		check.Equal(f, row.Elem().IsZero(), true)
 	})
 }

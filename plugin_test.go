@@ -14,7 +14,8 @@ import (
 	"gorm.io/plugin/dbresolver"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/segment"
 	"github.com/gormid/gormid/snowflake"
 )
@@ -23,45 +24,45 @@ func TestUseLeasesAndCloseGivesBack(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		config := gormid.Config{Lease: snowflake.LeaseConfig{FirstNode: 9, Nodes: 1}}
 		db, ids, order := d.Gorm(t, &Order{}), gormid.New(config), Order{}
-		testdb.Must(t, db.Use(ids))
-		testdb.Must(t, db.Create(&order).Error)
-		testdb.Equal(t, ids.Snowflake().Status().Layout.Decode(int64(order.ID)).Node, 9)
+		check.Must(t, db.Use(ids))
+		check.Must(t, db.Create(&order).Error)
+		check.Equal(t, ids.Snowflake().Status().Layout.Decode(int64(order.ID)).Node, 9)
 		wantStored(t, db, "id", order)
 
-		testdb.ErrorIs(t, d.Gorm(t).Use(gormid.New(config)), snowflake.ErrNoNode)
-		testdb.ErrorIs(t, d.Gorm(t).Use(gormid.New(gormid.Config{Lease: snowflake.LeaseConfig{Layout: snowflake.JSSafe()}})), snowflake.ErrLayoutMismatch)
-		testdb.ErrorHas(t, d.Gorm(t).Use(ids), "another database", "Config.Snowflake")
+		check.ErrorIs(t, d.Gorm(t).Use(gormid.New(config)), snowflake.ErrNoNode)
+		check.ErrorIs(t, d.Gorm(t).Use(gormid.New(gormid.Config{Lease: snowflake.LeaseConfig{Layout: snowflake.JSSafe()}})), snowflake.ErrLayoutMismatch)
+		check.ErrorHas(t, d.Gorm(t).Use(ids), "another database", "Config.Snowflake")
 
-		testdb.Must(t, errors.Join(ids.Close(), ids.Close()))
-		testdb.ErrorIs(t, db.Create(&Order{}).Error, snowflake.ErrClosed)
-		testdb.ErrorIs(t, db.Create([]Order{{}, {}}).Error, snowflake.ErrClosed)
-		testdb.ErrorHas(t, d.Gorm(t).Use(ids), "closed")
-		testdb.Must(t, use(t, d.Gorm(t), config).Create(&Order{}).Error)
+		check.Must(t, errors.Join(ids.Close(), ids.Close()))
+		check.ErrorIs(t, db.Create(&Order{}).Error, snowflake.ErrClosed)
+		check.ErrorIs(t, db.Create([]Order{{}, {}}).Error, snowflake.ErrClosed)
+		check.ErrorHas(t, d.Gorm(t).Use(ids), "closed")
+		check.Must(t, use(t, d.Gorm(t), config).Create(&Order{}).Error)
 	})
 }
 
 func TestUseCanBeTriedAgainAfterItFails(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db, ids := d.Restricted(t).Gorm(t), gormid.New(gormid.Config{})
-		testdb.ErrorHas(t, db.Use(ids), "CREATE TABLE")
-		testdb.Equal(t, ids.Snowflake(), nil)
+		check.ErrorHas(t, db.Use(ids), "CREATE TABLE")
+		check.Equal(t, ids.Snowflake(), nil)
 		open(t, d, &Order{})
-		testdb.Must(t, db.Use(ids))
-		testdb.Must(t, errors.Join(db.Create(&Order{}).Error, ids.Close()))
+		check.Must(t, db.Use(ids))
+		check.Must(t, errors.Join(db.Create(&Order{}).Error, ids.Close()))
 	})
 }
 
 func TestAGivenGeneratorServesManyDatabasesAndStaysOpen(t *testing.T) {
 	g, err := snowflake.New(snowflake.Layout{}, 3)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	ids := gormid.New(gormid.Config{Snowflake: g})
 	for range 2 {
 		db := testdb.New(t, "sqlite").Gorm(t, &Order{})
-		testdb.Must(t, errors.Join(db.Use(ids), db.Create(&Order{}).Error))
-		testdb.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+		check.Must(t, errors.Join(db.Use(ids), db.Create(&Order{}).Error))
+		check.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
 	}
-	testdb.Must(t, errors.Join(ids.Close(), g.Status().Err))
-	testdb.Equal(t, ids.Snowflake() == g, true)
+	check.Must(t, errors.Join(ids.Close(), g.Status().Err))
+	check.Equal(t, ids.Snowflake() == g, true)
 }
 
 func TestContradictorySettings(t *testing.T) {
@@ -76,21 +77,21 @@ func TestContradictorySettings(t *testing.T) {
 		"is nil":                                       {Generators: map[string]gormid.Func{"a": nil}},
 		"as a tag":                                     {Generators: map[string]gormid.Func{"a;b": f}},
 	} {
-		testdb.ErrorHas(t, testdb.New(t, "sqlite").Gorm(t).Use(gormid.New(config)), want)
+		check.ErrorHas(t, testdb.New(t, "sqlite").Gorm(t).Use(gormid.New(config)), want)
 	}
 }
 
 func TestWhenNothingIsLeased(t *testing.T) {
 	d := testdb.New(t, "sqlite")
-	testdb.ErrorHas(t, use(t, d.Gorm(t, &Order{}), gormid.Config{DisableSnowflake: true}).Create(&Order{}).Error, "Order.ID", "DisableSnowflake")
+	check.ErrorHas(t, use(t, d.Gorm(t, &Order{}), gormid.Config{DisableSnowflake: true}).Create(&Order{}).Error, "Order.ID", "DisableSnowflake")
 
 	db, order := use(t, d.Gorm(t).Session(&gorm.Session{DryRun: true}), gormid.Config{}), Order{}
-	testdb.Must(t, db.Create(&order).Error)
+	check.Must(t, db.Create(&order).Error)
 	wantSet(t, order.ID)
 	db.DryRun = false
-	testdb.ErrorHas(t, db.Create(&Order{}).Error, "Order.ID", "holds no lease")
+	check.ErrorHas(t, db.Create(&Order{}).Error, "Order.ID", "holds no lease")
 
-	testdb.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+	check.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
 }
 
 func TestPluginsInGormConfigLeaseFromTheMainDatabase(t *testing.T) {
@@ -100,9 +101,9 @@ func TestPluginsInGormConfigLeaseFromTheMainDatabase(t *testing.T) {
 		db, err := gorm.Open(main.Dialector(t), &gorm.Config{
 			Logger: logger.Discard, Plugins: map[string]gorm.Plugin{ids.Name(): ids, resolver.Name(): resolver},
 		})
-		testdb.Must(t, err)
-		testdb.Equal(t, []bool{db.Migrator().HasTable("gormid_nodes"), other.Gorm(t).Migrator().HasTable("gormid_nodes")}, []bool{true, false})
-		testdb.Must(t, ids.Close())
+		check.Must(t, err)
+		check.Equal(t, []bool{db.Migrator().HasTable("gormid_nodes"), other.Gorm(t).Migrator().HasTable("gormid_nodes")}, []bool{true, false})
+		check.Must(t, ids.Close())
 	}
 }
 
@@ -123,8 +124,8 @@ func TestAModelWithNoTagGetsTheSameSQL(t *testing.T) {
 			return statements.Take()
 		}
 		without := run(d.Gorm(t, &Plain{}))
-		testdb.Equal(t, len(without), 5)
-		testdb.Equal(t, run(open(t, d)), without)
+		check.Equal(t, len(without), 5)
+		check.Equal(t, run(open(t, d)), without)
 	})
 }
 
@@ -149,7 +150,7 @@ func TestTableNamesDoNotGrowTheCache(t *testing.T) {
 	db := dry(t, gormid.Config{})
 	objects := func(tables int) int64 {
 		for i := range tables {
-			testdb.Must(t, db.Table(fmt.Sprint("t", i)).Clauses(doNothing).Create(&IntKey{}).Error)
+			check.Must(t, db.Table(fmt.Sprint("t", i)).Clauses(doNothing).Create(&IntKey{}).Error)
 		}
 		var stats runtime.MemStats
 		runtime.GC()

@@ -9,7 +9,8 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 )
@@ -37,7 +38,7 @@ func TestShardByFollowsTheKeyWhereverItComesFrom(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := use(t, d.Gorm(t, &Buyer{}, &Purchase{}), sharded())
 		parent := Buyer{Email: "a", Purchases: make([]Purchase, 2)}
-		testdb.Must(t, db.Create(&parent).Error)
+		check.Must(t, db.Create(&parent).Error)
 		for _, value := range []any{
 			&Purchase{BuyerID: parent.ID},
 			&Purchase{Buyer: &Buyer{Email: "new"}},
@@ -45,15 +46,15 @@ func TestShardByFollowsTheKeyWhereverItComesFrom(t *testing.T) {
 			&Purchase{BuyerID: 12345, Buyer: &Buyer{Email: "a"}}, // the association overrules the key
 			map[string]any{"BuyerID": int64(parent.ID)},
 		} {
-			testdb.Must(t, db.Model(&Purchase{}).Create(value).Error)
+			check.Must(t, db.Model(&Purchase{}).Create(value).Error)
 		}
-		testdb.Must(t, db.Clauses(doNothing).Create(&Buyer{Email: "a", Purchases: make([]Purchase, 1)}).Error)
+		check.Must(t, db.Clauses(doNothing).Create(&Buyer{Email: "a", Purchases: make([]Purchase, 1)}).Error)
 
 		var purchases []Purchase
-		testdb.Must(t, db.Find(&purchases).Error)
-		testdb.Equal(t, len(purchases), 9)
+		check.Must(t, db.Find(&purchases).Error)
+		check.Equal(t, len(purchases), 9)
 		for _, p := range purchases {
-			testdb.Equal(t, p.ID%65536, p.BuyerID%65536)
+			check.Equal(t, p.ID%65536, p.BuyerID%65536)
 		}
 	})
 }
@@ -63,9 +64,9 @@ func TestShardByAnotherGeneratedField(t *testing.T) {
 		Ref types.ID `gorm:"snowflake;shardBy:id"`
 		ID  types.ID `gorm:"snowflake"`
 	}
-	testdb.Must(t, dry(t, sharded()).Table("t").Create(&row).Error)
+	check.Must(t, dry(t, sharded()).Table("t").Create(&row).Error)
 	wantSet(t, row.Ref, row.ID)
-	testdb.Equal(t, row.Ref%65536, row.ID%65536)
+	check.Equal(t, row.Ref%65536, row.ID%65536)
 }
 
 func TestShardByErrors(t *testing.T) {
@@ -74,15 +75,15 @@ func TestShardByErrors(t *testing.T) {
 		Name string
 	}
 	db := dry(t, sharded())
-	testdb.ErrorHas(t, db.Create(&Purchase{}).Error, "Purchase.ID", "BuyerID is zero")
-	testdb.ErrorHas(t, db.Model(&Purchase{}).Create(map[string]any{"buyer_id": gorm.Expr("1")}).Error, "not an integer")
-	testdb.ErrorHas(t, db.Create(&ByName{Name: "a"}).Error, "ByName.ID", "integer field")
-	testdb.ErrorHas(t, dry(t, gormid.Config{}).Create(&Purchase{BuyerID: 1}).Error, "Purchase.ID", "ShardBits")
+	check.ErrorHas(t, db.Create(&Purchase{}).Error, "Purchase.ID", "BuyerID is zero")
+	check.ErrorHas(t, db.Model(&Purchase{}).Create(map[string]any{"buyer_id": gorm.Expr("1")}).Error, "not an integer")
+	check.ErrorHas(t, db.Create(&ByName{Name: "a"}).Error, "ByName.ID", "integer field")
+	check.ErrorHas(t, dry(t, gormid.Config{}).Create(&Purchase{BuyerID: 1}).Error, "Purchase.ID", "ShardBits")
 }
 
 func TestEachColumnOfABatchSpreadsEvenly(t *testing.T) {
 	rows := make([]Base, 1600)
-	testdb.Must(t, dry(t, gormid.Config{}).Create(rows).Error)
+	check.Must(t, dry(t, gormid.Config{}).Create(rows).Error)
 	var counts [2][16]int
 	for _, row := range rows {
 		counts[0][row.ID%16]++
@@ -97,19 +98,19 @@ func TestEachColumnOfABatchSpreadsEvenly(t *testing.T) {
 
 func TestATimeRangeSkipsPostgresPartitions(t *testing.T) {
 	db, layout := open(t, testdb.New(t, "postgres")), snowflake.Twitter()
-	testdb.Must(t, db.Exec("CREATE TABLE orders (id bigint PRIMARY KEY, ticket uuid, note text) PARTITION BY RANGE (id)").Error)
+	check.Must(t, db.Exec("CREATE TABLE orders (id bigint PRIMARY KEY, ticket uuid, note text) PARTITION BY RANGE (id)").Error)
 	start := time.Now().Add(-12 * time.Hour)
 	for day, name := range []string{"before", "today", "after"} {
-		testdb.Must(t, db.Exec(fmt.Sprintf("CREATE TABLE orders_%s PARTITION OF orders FOR VALUES FROM (%d) TO (%d)",
+		check.Must(t, db.Exec(fmt.Sprintf("CREATE TABLE orders_%s PARTITION OF orders FOR VALUES FROM (%d) TO (%d)",
 			name, layout.MinID(start.AddDate(0, 0, day-1)), layout.MinID(start.AddDate(0, 0, day)))).Error)
 	}
 	var order Order
-	testdb.Must(t, db.Create(&order).Error)
+	check.Must(t, db.Create(&order).Error)
 	wantStored(t, db.Table("orders_today"), "id", order)
 
 	recent := db.Model(&Order{}).Where("id >= ? AND id < ?", layout.MinID(time.Now().Add(-time.Hour)), layout.MinID(time.Now().Add(time.Hour)))
 	var lines []string
-	testdb.Must(t, db.Raw("EXPLAIN ?", recent).Scan(&lines).Error)
+	check.Must(t, db.Raw("EXPLAIN ?", recent).Scan(&lines).Error)
 	if plan := strings.Join(lines, "\n"); !strings.Contains(plan, "orders_today") || strings.Contains(plan, "orders_before") || strings.Contains(plan, "orders_after") {
 		t.Fatal(plan)
 	}

@@ -9,7 +9,8 @@ import (
 	"gorm.io/gorm/clause"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
 )
 
@@ -35,7 +36,7 @@ func TestEveryWayOfFillingKeepsWhatIsSet(t *testing.T) {
 				}
 			}
 			orders := slices.Clone(given)
-			testdb.Must(t, create(dry(t, gormid.Config{}), orders))
+			check.Must(t, create(dry(t, gormid.Config{}), orders))
 
 			var ids []types.ID
 			var tickets []types.UUID
@@ -63,15 +64,15 @@ func TestOneSimpleStructStillHonoursHooksAndOptions(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d, &Order{}, &clearedOnCreate{}, &clearedOnSave{})
 		onCreate, onSave := clearedOnCreate{}, clearedOnSave{}
-		testdb.Must(t, errors.Join(db.Create(&onCreate).Error, db.Create(&onSave).Error))
+		check.Must(t, errors.Join(db.Create(&onCreate).Error, db.Create(&onSave).Error))
 		wantSet(t, onCreate.ID, onSave.ID)
 
 		var selected, omitted Order
-		testdb.Must(t, errors.Join(db.Select("Note").Create(&selected).Error, db.Omit("Ticket").Create(&omitted).Error))
+		check.Must(t, errors.Join(db.Select("Note").Create(&selected).Error, db.Omit("Ticket").Create(&omitted).Error))
 		wantStored(t, db, "id", selected, omitted)
 
 		again := Order{ID: selected.ID}
-		testdb.Must(t, db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&again).Error)
-		testdb.Equal(t, again, selected)
+		check.Must(t, db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&again).Error)
+		check.Equal(t, again, selected)
 	})
 }

@@ -12,7 +12,8 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
 )
 
@@ -50,11 +51,11 @@ func (f family[U, K, B]) upserts() {
 			f.ok(db.Clauses(clauses...).Create(&users))
 			f.agree(users...)
 			was, is := f.of(&old[0]), f.of(&users[1])
-			testdb.Equal(f, []any{is.Key, is.Ref}, []any{was.Key, was.Ref})
+			check.Equal(f, []any{is.Key, is.Ref}, []any{was.Key, was.Ref})
 
 			one := f.users("a")[0]
 			f.ok(db.Clauses(clauses...).Create(&one))
-			testdb.Equal(f, one, old[0])
+			check.Equal(f, one, old[0])
 
 			maps := []map[string]any{{"email": "m1"}, {"email": "a"}, {"email": "m2"}}
 			f.ok(db.Model(new(U)).Clauses(clauses[0]).Create(maps))
@@ -76,19 +77,19 @@ func (f family[U, K, B]) upserts() {
 	f.run("a retry that kept its ids", func(f family[U, K, B]) {
 		old, users := f.users("a"), f.users("a")
 		f.ok(db.Create(old))
-		testdb.ErrorHas(f, db.Create(users).Error)
+		check.ErrorHas(f, db.Create(users).Error)
 		wantSet(f.T, f.of(&old[0]).Key, f.of(&users[0]).Key)
 		f.ok(db.Clauses(doNothing).Create(users))
-		testdb.Equal(f, users, old)
+		check.Equal(f, users, old)
 	})
 	f.run("a retry of UpdateAll", func(f family[U, K, B]) {
 		old, users := f.users("a"), f.users("a")
 		f.ok(db.Create(old))
 		upsert := clause.OnConflict{Columns: email, UpdateAll: true}
-		testdb.ErrorHas(f, db.Table("missing").Clauses(upsert).Create(users).Error)
+		check.ErrorHas(f, db.Table("missing").Clauses(upsert).Create(users).Error)
 		wantSet(f.T, f.of(&users[0]).Key)
 		f.ok(db.Clauses(upsert).Create(users))
-		testdb.Equal(f, users, old)
+		check.Equal(f, users, old)
 	})
 	f.run("Save keeps stored values and writes given ones", func(f family[U, K, B]) {
 		old := f.users("a", "b", "c")
@@ -101,7 +102,7 @@ func (f family[U, K, B]) upserts() {
 				}
 			}
 			f.ok(db.Save(&users))
-			testdb.Equal(f, users, old)
+			check.Equal(f, users, old)
 			f.agree(users...)
 		}
 	})
@@ -112,7 +113,7 @@ func (f family[U, K, B]) upserts() {
 			f.ok(tx.Create(&users))
 			f.agree(users...)
 		}
-		testdb.Equal(f, tx.Statement.Selects, []string{"Email", "Age"})
+		check.Equal(f, tx.Statement.Selects, []string{"Email", "Age"})
 	})
 }
 
@@ -140,14 +141,14 @@ func TestUpsertsOnEveryKindOfKey(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, code := open(t, d, &Seat{}), "x"
 		old := []Seat{{Hall: 1, Number: 1}, {Hall: 1, Number: 2, Code: &code}, {Hall: 2, Number: 1}}
-		testdb.Must(t, db.Create(old).Error)
-		testdb.Must(t, db.Delete(&old[2]).Error)
+		check.Must(t, db.Create(old).Error)
+		check.Must(t, db.Delete(&old[2]).Error)
 
 		seats := []Seat{{Hall: 2, Number: 1}, {Hall: 9, Number: 9, Code: &code}, {Hall: 2, Number: 2}, {Hall: 1, Number: 1}}
-		testdb.Must(t, db.Clauses(doNothing).Create(seats).Error)
+		check.Must(t, db.Clauses(doNothing).Create(seats).Error)
 		var added Seat
-		testdb.Must(t, db.Last(&added).Error)
-		testdb.Equal(t, []types.ID{seats[0].ID, seats[1].ID, seats[2].ID, seats[3].ID}, []types.ID{old[2].ID, old[1].ID, added.ID, old[0].ID})
+		check.Must(t, db.Last(&added).Error)
+		check.Equal(t, []types.ID{seats[0].ID, seats[1].ID, seats[2].ID, seats[3].ID}, []types.ID{old[2].ID, old[1].ID, added.ID, old[0].ID})
 	})
 }
 
@@ -160,17 +161,17 @@ func TestTheDatabaseDecidesWhatIsEqual(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d)
 		if d.IsMySQL() {
-			testdb.Must(t, db.AutoMigrate(&Account{}))
+			check.Must(t, db.AutoMigrate(&Account{}))
 			old, list := Account{Email: "Émile"}, []Account{{Email: "emile"}, {Email: "x"}, {Email: "EMILE"}}
-			testdb.Must(t, db.Create(&old).Error)
-			testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
-			testdb.Equal(t, []types.ID{list[0].ID, list[2].ID}, []types.ID{old.ID, old.ID})
+			check.Must(t, db.Create(&old).Error)
+			check.Must(t, db.Clauses(doNothing).Create(list).Error)
+			check.Equal(t, []types.ID{list[0].ID, list[2].ID}, []types.ID{old.ID, old.ID})
 			return
 		}
-		testdb.Must(t, db.AutoMigrate(&Folded{}))
+		check.Must(t, db.AutoMigrate(&Folded{}))
 		list := []Folded{{Email: "Ann"}, {Email: "x"}, {Email: "ANN"}}
-		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
-		testdb.Equal(t, list[2].ID, list[0].ID)
+		check.Must(t, db.Clauses(doNothing).Create(list).Error)
+		check.Equal(t, list[2].ID, list[0].ID)
 	})
 }
 
@@ -183,11 +184,11 @@ func TestUpsertsOnAPartialIndex(t *testing.T) {
 	live := clause.Where{Exprs: []clause.Expression{clause.Expr{SQL: "retired = 0"}}}
 	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
 		db, old := open(t, d, &Login{}), []Login{{Email: "a", Retired: 1}, {Email: "a"}}
-		testdb.Must(t, db.Create(old).Error)
+		check.Must(t, db.Create(old).Error)
 		for _, conflict := range []clause.OnConflict{doNothing, {Columns: email, TargetWhere: live, DoNothing: true}} {
 			list := []Login{{Email: "a"}, {Email: "a", Retired: 1}}
-			testdb.Must(t, db.Clauses(conflict).Create(list).Error)
-			testdb.Equal(t, list[0], old[1])
+			check.Must(t, db.Clauses(conflict).Create(list).Error)
+			check.Equal(t, list[0], old[1])
 			wantSet(t, old[0].ID, old[1].ID, list[1].ID)
 		}
 	})
@@ -201,9 +202,9 @@ func TestUpsertsWhenOnlyAnotherColumnIsTagged(t *testing.T) {
 	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, a, b := open(t, d, &Visitor{}), "a", "b"
-		testdb.Must(t, db.Create(&Visitor{Email: &a}).Error)
+		check.Must(t, db.Create(&Visitor{Email: &a}).Error)
 		list := []Visitor{{Email: &a}, {Email: &b}, {}}
-		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+		check.Must(t, db.Clauses(doNothing).Create(list).Error)
 		wantStored(t, db, "id", list...)
 	})
 }
@@ -215,17 +216,17 @@ func TestAnUndeclaredKeyIsAnErrorUnlessTheUpsertNamesIt(t *testing.T) {
 	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, old := open(t, d, &Bare{}), Bare{Email: "a"}
-		testdb.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON bares (email)").Error)
-		testdb.Must(t, db.Create(&old).Error)
+		check.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON bares (email)").Error)
+		check.Must(t, db.Create(&old).Error)
 
 		err := db.Clauses(doNothing).Create([]Bare{{Email: "n"}, {Email: "a"}}).Error
-		testdb.ErrorHas(t, err, "Bare.ID", "row 1", "declare the unique key")
+		check.ErrorHas(t, err, "Bare.ID", "row 1", "declare the unique key")
 		wantStored(t, db, "id", old)
 
 		list := []Bare{{Email: "a"}, {Email: "n"}}
 		result := db.Clauses(clause.OnConflict{Columns: email, DoNothing: true}).Create(list)
-		testdb.Must(t, result.Error)
-		testdb.Equal(t, result.RowsAffected, 1)
+		check.Must(t, result.Error)
+		check.Equal(t, result.RowsAffected, 1)
 		wantStored(t, db, "id", list...)
 	})
 }
@@ -237,13 +238,13 @@ func TestAnUpsertWithNothingToReadBack(t *testing.T) {
 	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d, &Event{})
-		testdb.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON events (name)").Error)
+		check.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON events (name)").Error)
 		skip := doNothing
 		if d.IsMySQL() { // where GORM needs a primary key to write DoNothing
 			skip = clause.OnConflict{DoUpdates: clause.AssignmentColumns([]string{"name"})}
 		}
 		for range 2 {
-			testdb.Must(t, db.Omit("Ref").Clauses(skip).Create(&Event{Name: "a"}).Error)
+			check.Must(t, db.Omit("Ref").Clauses(skip).Create(&Event{Name: "a"}).Error)
 		}
 		wantStored(t, db, "name", Event{Name: "a"})
 	})
@@ -261,7 +262,7 @@ func (*hookedAccount) BeforeCreate(tx *gorm.DB) error {
 func TestAnUpsertThatAHookAsksFor(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, list := open(t, d, &Account{}), []hookedAccount{{Email: "a"}, {Email: "a"}}
-		testdb.Must(t, db.Create(list).Error)
+		check.Must(t, db.Create(list).Error)
 		wantStored(t, db, "id", list[1])
 	})
 }
@@ -269,9 +270,9 @@ func TestAnUpsertThatAHookAsksFor(t *testing.T) {
 func TestAnUpsertThatAnotherPluginAsksFor(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, old, again := open(t, d, &Account{}), Account{Email: "a"}, Account{Email: "a"}
-		testdb.Must(t, db.Callback().Create().Before("gorm:before_create").Register("skip", func(tx *gorm.DB) { tx.Statement.AddClause(doNothing) }))
-		testdb.Must(t, db.Create(&old).Error)
-		testdb.Must(t, db.Create(&again).Error)
+		check.Must(t, db.Callback().Create().Before("gorm:before_create").Register("skip", func(tx *gorm.DB) { tx.Statement.AddClause(doNothing) }))
+		check.Must(t, db.Create(&old).Error)
+		check.Must(t, db.Create(&again).Error)
 		wantStored(t, db, "id", again)
 	})
 }
@@ -280,9 +281,9 @@ func TestAnUpsertOnAnExpression(t *testing.T) {
 	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
 		db, list := open(t, d, &Folded{}), []Folded{{Email: "Ann"}, {Email: "x"}, {Email: "ANN"}}
 		lower := []clause.Column{{Name: "lower(email)", Raw: true}}
-		testdb.Must(t, db.Clauses(clause.OnConflict{Columns: lower, DoNothing: true}).Create(list).Error)
+		check.Must(t, db.Clauses(clause.OnConflict{Columns: lower, DoNothing: true}).Create(list).Error)
 		wantStored(t, db, "id", list[:2]...)
-		testdb.Equal(t, list[2].ID, list[0].ID)
+		check.Equal(t, list[2].ID, list[0].ID)
 	})
 }
 
@@ -295,9 +296,9 @@ func TestReturningAfterASkippedRowIsPutRight(t *testing.T) {
 	}
 	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
 		db := open(t, d, &Profile{})
-		testdb.Must(t, db.Create(&Profile{Email: "a", Labels: []string{"old"}}).Error)
+		check.Must(t, db.Create(&Profile{Email: "a", Labels: []string{"old"}}).Error)
 		list := []Profile{{Email: "a", Labels: []string{"unused"}}, {Email: "b", Labels: []string{"new"}}}
-		testdb.Must(t, db.Clauses(clause.OnConflict{Columns: email, DoUpdates: setAge, Where: never}, clause.Returning{}).Create(&list).Error)
+		check.Must(t, db.Clauses(clause.OnConflict{Columns: email, DoUpdates: setAge, Where: never}, clause.Returning{}).Create(&list).Error)
 		wantStored(t, db, "id", list...)
 	})
 }
@@ -309,9 +310,9 @@ func TestARowWithOnlyNullKeysWasInserted(t *testing.T) {
 	}
 	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
 		db, a := open(t, d, &Guest{}), "a"
-		testdb.Must(t, db.Create(&Guest{Email: &a}).Error)
+		check.Must(t, db.Create(&Guest{Email: &a}).Error)
 		list := []Guest{{Email: &a}, {}}
-		testdb.Must(t, db.Clauses(doNothing).Create(list).Error)
+		check.Must(t, db.Clauses(doNothing).Create(list).Error)
 		wantStored(t, db, "ref", list...)
 	})
 }
@@ -319,12 +320,12 @@ func TestARowWithOnlyNullKeysWasInserted(t *testing.T) {
 func TestAnUpsertFindsARowNewerThanItsSnapshot(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db, theirs, ours := open(t, d, &Account{}), Account{Email: "a"}, Account{Email: "a"}
-		testdb.Must(t, db.Transaction(func(tx *gorm.DB) error {
-			testdb.Must(t, tx.Find(&[]Account{}).Error)
-			testdb.Must(t, db.Create(&theirs).Error)
+		check.Must(t, db.Transaction(func(tx *gorm.DB) error {
+			check.Must(t, tx.Find(&[]Account{}).Error)
+			check.Must(t, db.Create(&theirs).Error)
 			return tx.Clauses(doNothing).Create(&ours).Error
 		}))
-		testdb.Equal(t, ours, theirs)
+		check.Equal(t, ours, theirs)
 	})
 }
 
@@ -332,9 +333,9 @@ func TestAnUpsertFindsARowNewerThanItsSnapshot(t *testing.T) {
 func TestOnlyRowsThatWereNotInsertedAreReadWithALock(t *testing.T) {
 	testdb.On(t, []string{"mysql", "mariadb"}, func(t *testing.T, d testdb.DB) {
 		db, statements := testdb.Record(open(t, d, &Account{}))
-		testdb.Must(t, db.Clauses(doNothing).Create([]Account{{Email: "a"}, {Email: "b"}, {Email: "a"}}).Error)
+		check.Must(t, db.Clauses(doNothing).Create([]Account{{Email: "a"}, {Email: "b"}, {Email: "a"}}).Error)
 		locking := slices.DeleteFunc(statements.Take(), func(sql string) bool { return !strings.Contains(sql, "FOR UPDATE") })
-		testdb.Equal(t, locking, []string{"(SELECT 0, `id` FROM `accounts` WHERE `email` = 'a' FOR UPDATE)"})
+		check.Equal(t, locking, []string{"(SELECT 0, `id` FROM `accounts` WHERE `email` = 'a' FOR UPDATE)"})
 	})
 }
 
@@ -369,9 +370,9 @@ func TestConcurrentUpsertsAgree(t *testing.T) {
 		wg.Wait()
 		t.Log("deadlocks by writer:", deadlocks)
 		var stored []Account
-		testdb.Must(t, db.Find(&stored).Error)
+		check.Must(t, db.Find(&stored).Error)
 		all := slices.Concat(results[:]...)
-		testdb.Equal(t, len(all) > 100, true)
+		check.Equal(t, len(all) > 100, true)
 		for _, account := range all {
 			if !slices.Contains(stored, account) {
 				t.Fatalf("%v is in no row", account)
@@ -396,7 +397,7 @@ func TestStatementCounts(t *testing.T) {
 		db, statements := testdb.Record(open(t, d, &Order{}, &Cart{}, &Line{}, &Account{}))
 		step := func(result *gorm.DB, want string) {
 			t.Helper()
-			testdb.Must(t, result.Error)
+			check.Must(t, result.Error)
 			wantVerbs(t, statements, want)
 		}
 		step(db.Create(accounts(0, 2)), "INSERT")
@@ -417,10 +418,10 @@ func TestStatementCounts(t *testing.T) {
 func TestTenThousandUpserts(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d, &Account{})
-		testdb.Must(t, db.CreateInBatches(accounts(0, 5000), 500).Error)
+		check.Must(t, db.CreateInBatches(accounts(0, 5000), 500).Error)
 		db, statements := testdb.Record(db)
 		list := accounts(0, 10_000)
-		testdb.Must(t, db.Omit("Age").Clauses(doNothing).Create(list).Error)
+		check.Must(t, db.Omit("Age").Clauses(doNothing).Create(list).Error)
 		wantVerbs(t, statements, strings.Repeat("SELECT ", 25+13)+"INSERT")
 		wantStored(t, db, "email", list...)
 	})
@@ -434,9 +435,9 @@ func TestAnUpsertIntoAnotherTable(t *testing.T) {
 			if d.Schema != "" && i == 1 {
 				table = d.Schema + "." + table
 			}
-			testdb.Must(t, db.Exec("CREATE TABLE "+table+" (id bigint PRIMARY KEY, email varchar(9) UNIQUE, age bigint)").Error)
+			check.Must(t, db.Exec("CREATE TABLE "+table+" (id bigint PRIMARY KEY, email varchar(9) UNIQUE, age bigint)").Error)
 			list := []Account{{Email: "a"}, {Email: "a"}}
-			testdb.Must(t, db.Table(table).Clauses(doNothing).Create(list).Error)
+			check.Must(t, db.Table(table).Clauses(doNothing).Create(list).Error)
 			wantStored(t, db.Table(table), "id", list[1])
 		}
 	})

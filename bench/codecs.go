@@ -32,11 +32,11 @@ func codecs() []contest {
 		pair("`ID.String`", b, func() { Text = id.String() }, func() { Text = peerID.String() }),
 		pair("`ParseID`", b, func() { id = must(types.ParseID(idText)) }, func() { peerID = must(bwmarrin.ParseString(idText)) }),
 		pair("`json.Marshal` of an ID", b, func() { Bytes = must(json.Marshal(&id)) }, func() { Bytes = must(json.Marshal(&peerID)) }),
-		pair("`json.Unmarshal` of an ID", b, func() { check(json.Unmarshal(idJSON, &id)) }, func() { check(json.Unmarshal(idJSON, &peerID)) }),
+		pair("`json.Unmarshal` of an ID", b, func() { mustDo(json.Unmarshal(idJSON, &id)) }, func() { mustDo(json.Unmarshal(idJSON, &peerID)) }),
 		pair("`UUID.String`", g, func() { Text = u.String() }, func() { Text = peerUUID.String() }),
 		pair("`ParseUUID`", g, func() { u = must(types.ParseUUID(uuidText)) }, func() { peerUUID = must(uuid.Parse(uuidText)) }),
 		pair("`json.Marshal` of a UUID", g, func() { Bytes = must(json.Marshal(&u)) }, func() { Bytes = must(json.Marshal(&peerUUID)) }),
 		pair("`UUID.MarshalText`", g, func() { Bytes = must(u.MarshalText()) }, func() { Bytes = must(peerUUID.MarshalText()) }),
-		pair("`json.Unmarshal` of a UUID", g, func() { check(json.Unmarshal(uuidJSON, &u)) }, func() { check(json.Unmarshal(uuidJSON, &peerUUID)) }),
+		pair("`json.Unmarshal` of a UUID", g, func() { mustDo(json.Unmarshal(uuidJSON, &u)) }, func() { mustDo(json.Unmarshal(uuidJSON, &peerUUID)) }),
 	}
 }

@@ -30,7 +30,7 @@ func (e *env) open(plugin bool) *gorm.DB {
 	dsn := filepath.Join(e.dir, "data.db") + "?_pragma=synchronous(off)"
 	db := must(gorm.Open(sqlite.Open(dsn), &gorm.Config{Logger: logger.Discard}))
 	if plugin {
-		check(db.Use(gormid.New(gormid.Config{Snowflake: e.twitter})))
+		mustDo(db.Use(gormid.New(gormid.Config{Snowflake: e.twitter})))
 	}
 	return db
 }
@@ -50,7 +50,7 @@ func (e *env) dryCreate(plugin bool, rows int) func() {
 		for i := range users {
 			users[i].ID = id
 		}
-		check(db.Create(value).Error)
+		mustDo(db.Create(value).Error)
 	}
 }
 
@@ -95,14 +95,14 @@ func (e *env) printScaling() {
 		for _, rows := range []int{10_000, 100_000} {
 			var durations, sizes []float64
 			for range 3 {
-				check(db.Migrator().DropTable(&user{}))
-				check(db.AutoMigrate(&user{}))
+				mustDo(db.Migrator().DropTable(&user{}))
+				mustDo(db.AutoMigrate(&user{}))
 				if _, upsert := work.db.Statement.Clauses["ON CONFLICT"]; upsert && !work.db.DryRun {
-					check(db.CreateInBatches(newUsers(rows/2), 200).Error)
+					mustDo(db.CreateInBatches(newUsers(rows/2), 200).Error)
 				}
 				users := newUsers(rows)
 				start, allocated := time.Now(), totalAlloc()
-				check(work.db.Create(&users).Error)
+				mustDo(work.db.Create(&users).Error)
 				durations, sizes = append(durations, float64(time.Since(start))), append(sizes, totalAlloc()-allocated)
 			}
 			fmt.Printf(" %s, %.0f B |", nanos(median(durations)/float64(rows)), median(sizes)/float64(rows))

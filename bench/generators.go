@@ -52,7 +52,7 @@ func newEnv() *env {
 
 func (e *env) close() {
 	for _, err := range []error{e.twitter.Close(), e.wide.Close(), e.counters.Close(), e.db.Close(), os.RemoveAll(e.dir)} {
-		check(err)
+		mustDo(err)
 	}
 }
 
@@ -60,7 +60,7 @@ func nextLoop(g *snowflake.Generator, each int) func(int) {
 	return func(n int) {
 		for range n * each {
 			if _, err := g.Next(ctx); err != nil {
-				check(err)
+				mustDo(err)
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func (e *env) generators() []contest {
 	var (
 		batch   = make([]int64, 1000)
 		counter atomic.Int64
-		fill    = times(func() { check(e.wide.Fill(ctx, batch)) })
+		fill    = times(func() { mustDo(e.wide.Fill(ctx, batch)) })
 		newV7   = times(func() { uuidbin.NewV7() })
 		cached  = times(func() { must(e.counters.Next(ctx, "orders")) })
 	)
@@ -133,6 +133,6 @@ func (e *env) printSustained() {
 
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	mustDo(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -33,7 +33,7 @@ func main() {
 	flag.Parse()
 	wanted := must(regexp.Compile(*only)).MatchString
 	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		mustDo(pprof.StartCPUProfile(must(os.Create(*profile))))
 		defer pprof.StopCPUProfile()
 	}
 	env := newEnv()
@@ -107,13 +107,13 @@ func nanos(ns float64) string {
 	return fmt.Sprintf("%.1f ns", ns)
 }
 
-func check(err error) {
+func mustDo(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
 func must[T any](v T, err error) T {
-	check(err)
+	mustDo(err)
 	return v
 }

@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/opaque"
 )
 
@@ -24,7 +25,7 @@ func key(size int) []byte {
 func codec(t testing.TB, label string, key []byte, old ...[]byte) *opaque.Codec {
 	t.Helper()
 	c, err := opaque.New(label, key, old...)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	return c
 }
 
@@ -52,10 +53,10 @@ func TestVectors(t *testing.T) {
 		{"order", 16, 0, "155khmevsw4qwanj312tqe4tpw"},
 	} {
 		c := codec(t, v.label, key(v.keySize))
-		testdb.Equal(t, c.Encode(v.id), v.token)
+		check.Equal(t, c.Encode(v.id), v.token)
 		id, err := c.Decode(strings.ToUpper(v.token))
-		testdb.Must(t, err)
-		testdb.Equal(t, id, v.id)
+		check.Must(t, err)
+		check.Equal(t, id, v.id)
 	}
 }
 
@@ -80,19 +81,19 @@ func TestEveryTypoIsCaught(t *testing.T) {
 func TestRotation(t *testing.T) {
 	old, rotated, dropped := codec(t, "order", key(16)), codec(t, "order", key(32), key(24), key(16)), codec(t, "order", key(32))
 	id, err := rotated.Decode(old.Encode(7))
-	testdb.Must(t, err)
-	testdb.Equal(t, id, 7)
-	testdb.Equal(t, rotated.Encode(7), dropped.Encode(7))
+	check.Must(t, err)
+	check.Equal(t, id, 7)
+	check.Equal(t, rotated.Encode(7), dropped.Encode(7))
 	wantInvalid(t, dropped, old.Encode(7))
 }
 
 func TestNewRefuses(t *testing.T) {
 	for _, keys := range [][][]byte{{nil}, {key(15)}, {key(32), key(8)}} {
 		_, err := opaque.New("order", keys[0], keys[1:]...)
-		testdb.ErrorHas(t, err, "16, 24 or 32")
+		check.ErrorHas(t, err, "16, 24 or 32")
 	}
 	_, err := opaque.New("", key(32))
-	testdb.ErrorHas(t, err, "label")
+	check.ErrorHas(t, err, "label")
 }
 
 type unset struct{}
@@ -101,24 +102,24 @@ func (unset) Codec() *opaque.Codec { return nil }
 
 func TestAKindWithNoCodecIsAnError(t *testing.T) {
 	_, err := json.Marshal(opaque.ID[unset](1))
-	testdb.ErrorHas(t, err, "no Codec")
-	testdb.ErrorHas(t, new(opaque.ID[*unset]).UnmarshalParam("x"), "no Codec")
+	check.ErrorHas(t, err, "no Codec")
+	check.ErrorHas(t, new(opaque.ID[*unset]).UnmarshalParam("x"), "no Codec")
 }
 
 func TestIDInJSON(t *testing.T) {
 	token := orderCodec.Encode(7)
 	data, err := json.Marshal(map[OrderID][]OrderID{7: {7, 0}})
-	testdb.Must(t, err)
-	testdb.Equal(t, string(data), `{"`+token+`":["`+token+`",""]}`)
+	check.Must(t, err)
+	check.Equal(t, string(data), `{"`+token+`":["`+token+`",""]}`)
 	var back map[OrderID][]OrderID
-	testdb.Must(t, json.Unmarshal(data, &back))
-	testdb.Equal(t, back, map[OrderID][]OrderID{7: {7, 0}})
+	check.Must(t, json.Unmarshal(data, &back))
+	check.Equal(t, back, map[OrderID][]OrderID{7: {7, 0}})
 
 	id := OrderID(7)
-	testdb.Must(t, json.Unmarshal([]byte("null"), &id))
-	testdb.ErrorHas(t, json.Unmarshal([]byte("8"), &id), "number")
-	testdb.ErrorHas(t, json.Unmarshal([]byte(`"8"`), &id), "no order id")
-	testdb.Equal(t, id, 7)
+	check.Must(t, json.Unmarshal([]byte("null"), &id))
+	check.ErrorHas(t, json.Unmarshal([]byte("8"), &id), "number")
+	check.ErrorHas(t, json.Unmarshal([]byte(`"8"`), &id), "no order id")
+	check.Equal(t, id, 7)
 }
 
 func TestIDIsFilledAndStoredAsANumber(t *testing.T) {
@@ -128,21 +129,21 @@ func TestIDIsFilledAndStoredAsANumber(t *testing.T) {
 	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, ids := d.Gorm(t, &Order{}), gormid.New(gormid.Config{})
-		testdb.Must(t, db.Use(ids))
+		check.Must(t, db.Use(ids))
 		defer ids.Close()
 		orders := make([]Order, 2)
-		testdb.Must(t, db.Create(orders).Error)
+		check.Must(t, db.Create(orders).Error)
 
 		var (
 			param  OrderID
 			found  Order
 			number int64
 		)
-		testdb.Must(t, param.UnmarshalParam(orders[1].ID.String()))
-		testdb.Must(t, db.First(&found, param).Error)
-		testdb.Equal(t, found, orders[1])
-		testdb.Must(t, db.Raw("SELECT max(id) FROM orders").Scan(&number).Error)
-		testdb.Equal(t, number, int64(found.ID))
+		check.Must(t, param.UnmarshalParam(orders[1].ID.String()))
+		check.Must(t, db.First(&found, param).Error)
+		check.Equal(t, found, orders[1])
+		check.Must(t, db.Raw("SELECT max(id) FROM orders").Scan(&number).Error)
+		check.Equal(t, number, int64(found.ID))
 	})
 }
 
@@ -152,7 +153,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add("ZZZZZZZZZZZZZZZZZZZZZZZZZZ")
 	f.Fuzz(func(t *testing.T, token string) {
 		if id, err := c.Decode(token); err == nil {
-			testdb.Equal(t, c.Encode(id), strings.ToLower(token))
+			check.Equal(t, c.Encode(id), strings.ToLower(token))
 		}
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gormid/gormid/internal/segmenttest"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/segmenttest"
 	"github.com/gormid/gormid/segment"
 )
 
@@ -83,7 +83,7 @@ func (r rig) take(n int) (id int64) {
 	for range n {
 		var err error
 		id, err = r.a.Next(r.Context(), "n")
-		testdb.Must(r, err)
+		check.Must(r, err)
 	}
 	synctest.Wait()
 	return id
@@ -94,13 +94,13 @@ func (r rig) fail(n int) error { return r.a.Fill(r.Context(), "n", make([]int64,
 func TestTheNextBlockIsFetchedAtATenthAndCallersDoNotWait(t *testing.T) {
 	withRig(t, segment.Config{}, func(r rig) {
 		r.take(99)
-		testdb.Equal(r, r.sizes, []int64{1000})
+		check.Equal(r, r.sizes, []int64{1000})
 		r.take(1)
-		testdb.Equal(r, r.sizes, []int64{1000, 1000})
+		check.Equal(r, r.sizes, []int64{1000, 1000})
 		r.set(func() { r.latency = time.Second })
 		start := time.Now()
-		testdb.Equal(r, r.take(1900), 2000)
-		testdb.Equal(r, time.Since(start), 0)
+		check.Equal(r, r.take(1900), 2000)
+		check.Equal(r, time.Since(start), 0)
 	})
 }
 
@@ -109,10 +109,10 @@ func TestBlockSizeFollowsDemand(t *testing.T) {
 		for _, pause := range []time.Duration{0, 0, 0, 0, 20, 31, 31, 31} {
 			time.Sleep(pause * time.Minute)
 			for fetched := len(r.sizes); len(r.sizes) == fetched; synctest.Wait() {
-				testdb.Must(r, r.fail(20_000))
+				check.Must(r, r.fail(20_000))
 			}
 		}
-		testdb.Equal(r, r.sizes, []int64{300_000, 300_000, 600_000, 1_000_000, 1_000_000, 500_000, 300_000, 300_000})
+		check.Equal(r, r.sizes, []int64{300_000, 300_000, 600_000, 1_000_000, 1_000_000, 500_000, 300_000, 300_000})
 	})
 }
 
@@ -138,8 +138,8 @@ func TestABurstWaitsAndStaysDense(t *testing.T) {
 		}
 		wg.Wait()
 		all := slices.Concat(ids[:]...)
-		testdb.Distinct(r, all)
-		testdb.Equal(r, all[len(all)-1], int64(len(all)))
+		check.Distinct(r, all)
+		check.Equal(r, all[len(all)-1], int64(len(all)))
 	})
 }
 
@@ -147,13 +147,13 @@ func TestAnOutageServesTheCacheAndThenSaysWhy(t *testing.T) {
 	withRig(t, segment.Config{Step: 100}, func(r rig) {
 		r.take(1)
 		r.set(func() { r.fault = errors.New("connection refused") })
-		testdb.ErrorHas(r, r.fail(100), `counter "n"`, "connection refused")
-		testdb.Equal(r, r.take(99), 100)
-		testdb.Equal(r, len(r.sizes), 2) // no retry for each id
-		testdb.ErrorHas(r, r.fail(1), "connection refused")
+		check.ErrorHas(r, r.fail(100), `counter "n"`, "connection refused")
+		check.Equal(r, r.take(99), 100)
+		check.Equal(r, len(r.sizes), 2) // no retry for each id
+		check.ErrorHas(r, r.fail(1), "connection refused")
 		r.set(func() { r.fault = nil })
-		testdb.Equal(r, r.take(1), 101)
-		testdb.Equal(r, strings.Count(r.log.String(), "cannot refill"), 1)
+		check.Equal(r, r.take(1), 101)
+		check.Equal(r, strings.Count(r.log.String(), "cannot refill"), 1)
 	})
 }
 
@@ -164,34 +164,34 @@ func TestAWaitIsBounded(t *testing.T) {
 		defer cancel()
 		start := time.Now()
 		_, err := r.a.Next(ctx, "n")
-		testdb.ErrorIs(r, err, context.DeadlineExceeded)
-		testdb.ErrorHas(r, r.fail(1), "deadline")
-		testdb.Equal(r, time.Since(start), 6*time.Second)
+		check.ErrorIs(r, err, context.DeadlineExceeded)
+		check.ErrorHas(r, r.fail(1), "deadline")
+		check.Equal(r, time.Since(start), 6*time.Second)
 
 		time.AfterFunc(time.Second, func() { _ = r.a.Close() })
-		testdb.Equal(r, r.fail(1), segment.ErrClosed)
-		testdb.Equal(r, r.a.Advance(ctx, "n", 1), segment.ErrClosed)
+		check.Equal(r, r.fail(1), segment.ErrClosed)
+		check.Equal(r, r.a.Advance(ctx, "n", 1), segment.ErrClosed)
 	})
 }
 
 func TestStrictRisesAcrossAllocatorsAtOneReservationACall(t *testing.T) {
 	withRig(t, segment.Config{Strict: true}, func(r rig) {
 		other, batch := segment.New(r.memory, segment.Config{Strict: true}), make([]int64, 3)
-		testdb.Equal(r, r.take(1), 1)
-		testdb.Must(r, other.Fill(r.Context(), "n", batch))
-		testdb.Equal(r, append(batch, r.take(1)), []int64{2, 3, 4, 5})
-		testdb.Equal(r, r.sizes, []int64{1, 3, 1})
+		check.Equal(r, r.take(1), 1)
+		check.Must(r, other.Fill(r.Context(), "n", batch))
+		check.Equal(r, append(batch, r.take(1)), []int64{2, 3, 4, 5})
+		check.Equal(r, r.sizes, []int64{1, 3, 1})
 	})
 }
 
 func TestAdvanceDropsCachedIDs(t *testing.T) {
 	withRig(t, segment.Config{}, func(r rig) {
 		r.take(1)
-		testdb.Must(r, r.a.Advance(r.Context(), "n", 50))
-		testdb.Equal(r, r.take(1), 51)
-		testdb.Must(r, r.a.Advance(r.Context(), "n", 70_000))
-		testdb.Equal(r, r.take(1), 70_001)
-		testdb.ErrorHas(r, r.a.Advance(r.Context(), "n", math.MaxInt64), "overflow")
+		check.Must(r, r.a.Advance(r.Context(), "n", 50))
+		check.Equal(r, r.take(1), 51)
+		check.Must(r, r.a.Advance(r.Context(), "n", 70_000))
+		check.Equal(r, r.take(1), 70_001)
+		check.ErrorHas(r, r.a.Advance(r.Context(), "n", math.MaxInt64), "overflow")
 	})
 }
 
@@ -199,23 +199,23 @@ func TestAStoreThatWentBackIsRefused(t *testing.T) {
 	withRig(t, segment.Config{Strict: true}, func(r rig) {
 		r.take(5)
 		clear(r.granted)
-		testdb.ErrorHas(r, r.fail(1), "lost writes")
-		testdb.Must(r, r.a.Advance(r.Context(), "n", 5))
-		testdb.Equal(r, r.take(1), 6)
+		check.ErrorHas(r, r.fail(1), "lost writes")
+		check.Must(r, r.a.Advance(r.Context(), "n", 5))
+		check.Equal(r, r.take(1), 6)
 	})
 }
 
 func TestBadUse(t *testing.T) {
 	for _, name := range []string{"", strings.Repeat("x", 129), "\xff", "a\x00"} {
 		_, err := segment.New(newMemory(), segment.Config{}).Next(t.Context(), name)
-		testdb.ErrorHas(t, err, "1 to 128 characters")
+		check.ErrorHas(t, err, "1 to 128 characters")
 	}
 	for want, a := range map[string]*segment.Allocator{
 		"no Store": segment.New(nil, segment.Config{}), "has no": {}, "Step is -1": segment.New(newMemory(), segment.Config{Step: -1}),
 	} {
 		_, err := a.Next(t.Context(), "n")
-		testdb.ErrorHas(t, err, want)
-		testdb.Must(t, a.Close())
+		check.ErrorHas(t, err, want)
+		check.Must(t, a.Close())
 	}
 }
 
@@ -223,7 +223,7 @@ func TestCachedIDsAllocateNothing(t *testing.T) {
 	a, ctx, batch := segment.New(newMemory(), segment.Config{Step: 1e9}), t.Context(), make([]int64, 100)
 	defer a.Close()
 	name := strings.Repeat("n", 2)
-	testdb.Equal(t, testing.AllocsPerRun(100, func() {
+	check.Equal(t, testing.AllocsPerRun(100, func() {
 		_, _ = a.Next(ctx, name)
 		_ = a.Fill(ctx, name, batch)
 	}), 0)

@@ -8,21 +8,22 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gormid/gormid/internal/segmenttest"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/segmenttest"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/segment"
 )
 
 func store(t *testing.T, db *sql.DB, config segment.SQLConfig) segment.Store {
 	t.Helper()
 	s, err := segment.SQL(t.Context(), db, config)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	return s
 }
 
 func allocator(t *testing.T, s segment.Store) *segment.Allocator {
 	a := segment.New(s, segment.Config{Step: 10, Logger: slog.New(slog.DiscardHandler)})
-	t.Cleanup(func() { testdb.Must(t, a.Close()) })
+	t.Cleanup(func() { check.Must(t, a.Close()) })
 	return a
 }
 
@@ -64,19 +65,19 @@ func TestRunningBesideLeafOnItsRow(t *testing.T) {
 		for range 50 { // Leaf's transaction
 			var maxID int64
 			tx, err := db.Begin()
-			testdb.Must(t, err)
+			check.Must(t, err)
 			_, err = tx.Exec("UPDATE leaf_alloc SET max_id = max_id + 1 WHERE biz_tag = 'orders'")
-			testdb.Must(t, errors.Join(err, tx.QueryRow("SELECT max_id FROM leaf_alloc").Scan(&maxID), tx.Commit()))
+			check.Must(t, errors.Join(err, tx.QueryRow("SELECT max_id FROM leaf_alloc").Scan(&maxID), tx.Commit()))
 			leaf = append(leaf, maxID-1)
 		}
 		wg.Wait()
-		testdb.Distinct(t, slices.Concat(leaf, ours))
+		check.Distinct(t, slices.Concat(leaf, ours))
 
 		_, err := allocator(t, s).Next(t.Context(), "unlisted")
-		testdb.ErrorIs(t, err, segment.ErrUnknownName)
+		check.ErrorIs(t, err, segment.ErrUnknownName)
 		var rows int
-		testdb.Must(t, db.QueryRow("SELECT count(*) FROM leaf_alloc WHERE biz_tag <> 'orders' OR max_id = 101 AND step = 7 AND description = 'kept'").Scan(&rows))
-		testdb.Equal(t, rows, 1)
+		check.Must(t, db.QueryRow("SELECT count(*) FROM leaf_alloc WHERE biz_tag <> 'orders' OR max_id = 101 AND step = 7 AND description = 'kept'").Scan(&rows))
+		check.Equal(t, rows, 1)
 	})
 }
 
@@ -87,11 +88,11 @@ func TestNamesThatTheDatabaseEquatesShareOneCounter(t *testing.T) {
 		for range 50 {
 			for _, name := range []string{"order", "ORDER", "ordér"} {
 				id, err := a.Next(t.Context(), name)
-				testdb.Must(t, err)
+				check.Must(t, err)
 				ids = append(ids, id)
 			}
 		}
-		testdb.Distinct(t, ids)
+		check.Distinct(t, ids)
 	})
 }
 
@@ -109,8 +110,8 @@ func TestManyProcessesAdvancingAtOnceStayDense(t *testing.T) {
 		}
 		wg.Wait()
 		id, err := allocator(t, store(t, d.SQL(t), segment.SQLConfig{})).Next(t.Context(), "n")
-		testdb.Must(t, err)
-		testdb.Equal(t, id, 5001)
+		check.Must(t, err)
+		check.Equal(t, id, 5001)
 	})
 }
 
@@ -120,12 +121,12 @@ func TestAStarvedPoolIsNamed(t *testing.T) {
 		db.SetMaxOpenConns(1)
 		a := allocator(t, store(t, db, segment.SQLConfig{}))
 		tx, err := db.Begin()
-		testdb.Must(t, err)
+		check.Must(t, err)
 		_, err = a.Next(t.Context(), "n")
-		testdb.ErrorHas(t, err, "open transactions", "pool of its own")
-		testdb.Must(t, tx.Rollback())
+		check.ErrorHas(t, err, "open transactions", "pool of its own")
+		check.Must(t, tx.Rollback())
 		_, err = a.Next(t.Context(), "n")
-		testdb.Must(t, err)
+		check.Must(t, err)
 	})
 }
 
@@ -133,9 +134,9 @@ func TestWithoutDDLRights(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db := d.Restricted(t).SQL(t)
 		_, err := segment.SQL(t.Context(), db, segment.SQLConfig{})
-		testdb.ErrorHas(t, err, "CREATE TABLE", "leaf_alloc")
+		check.ErrorHas(t, err, "CREATE TABLE", "leaf_alloc")
 		store(t, d.SQL(t), segment.SQLConfig{})
 		_, err = store(t, db, segment.SQLConfig{}).Reserve(t.Context(), "n", 1)
-		testdb.Must(t, err)
+		check.Must(t, err)
 	})
 }

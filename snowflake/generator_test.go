@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
 )
 
 // early2000 is Twitter's layout moved to before synctest's clock.
@@ -23,21 +23,21 @@ func early2000() Layout {
 func fixed(t *testing.T, l Layout, node int) *Generator {
 	t.Helper()
 	g, err := New(l, node)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	return g
 }
 
 func next(t *testing.T, g *Generator) int64 {
 	t.Helper()
 	id, err := g.Next(t.Context())
-	testdb.Must(t, err)
+	check.Must(t, err)
 	return id
 }
 
 func fill(t *testing.T, g *Generator, n int) []int64 {
 	t.Helper()
 	ids := make([]int64, n)
-	testdb.Must(t, g.Fill(t.Context(), ids))
+	check.Must(t, g.Fill(t.Context(), ids))
 	return ids
 }
 
@@ -45,18 +45,18 @@ func TestNewRefuses(t *testing.T) {
 	future, over := Twitter(), Twitter()
 	future.Epoch, over.TimeBits = time.Now().Add(time.Hour), 20
 	_, err := New(future, 0)
-	testdb.ErrorHas(t, err, "future")
+	check.ErrorHas(t, err, "future")
 	_, err = New(over, 0)
-	testdb.ErrorIs(t, err, ErrExhausted)
+	check.ErrorIs(t, err, ErrExhausted)
 	for _, node := range []int{-1, 1024} {
 		_, err = New(Layout{}, node)
-		testdb.ErrorHas(t, err, "0 to 1023")
+		check.ErrorHas(t, err, "0 to 1023")
 	}
 	for _, g := range []*Generator{nil, {}} {
 		_, err = g.Next(t.Context())
-		testdb.ErrorHas(t, err, "New or Lease")
-		testdb.ErrorHas(t, g.Status().Err, "New or Lease")
-		testdb.Must(t, g.Close())
+		check.ErrorHas(t, err, "New or Lease")
+		check.ErrorHas(t, g.Status().Err, "New or Lease")
+		check.Must(t, g.Close())
 	}
 }
 
@@ -90,7 +90,7 @@ func TestAFixedNodeRestartedWithinATickRepeatsNothing(t *testing.T) {
 		for range 20 {
 			ids = append(ids, fill(t, fixed(t, early2000(), 1), 3000)...)
 		}
-		testdb.Distinct(t, ids)
+		check.Distinct(t, ids)
 	})
 }
 
@@ -108,7 +108,7 @@ func TestConcurrentCallersNeverShareAnID(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	testdb.Distinct(t, slices.Concat(runs[:]...))
+	check.Distinct(t, slices.Concat(runs[:]...))
 }
 
 func TestRunningOutOfTimeIsFinal(t *testing.T) {
@@ -123,14 +123,14 @@ func TestRunningOutOfTimeIsFinal(t *testing.T) {
 				var last int64
 				id, err := g.Next(t.Context())
 				for ; err == nil; id, err = g.Next(t.Context()) {
-					testdb.Equal(t, id > last, true)
+					check.Equal(t, id > last, true)
 					last = id
 				}
-				testdb.ErrorIs(t, err, ErrExhausted)
-				testdb.Equal(t, last>>59, 15)
+				check.ErrorIs(t, err, ErrExhausted)
+				check.Equal(t, last>>59, 15)
 				time.Sleep(time.Hour)
-				testdb.ErrorIs(t, g.Fill(t.Context(), []int64{0}), ErrExhausted)
-				testdb.ErrorIs(t, g.Status().Err, ErrExhausted)
+				check.ErrorIs(t, g.Fill(t.Context(), []int64{0}), ErrExhausted)
+				check.ErrorIs(t, g.Status().Err, ErrExhausted)
 			})
 		})
 	}
@@ -143,11 +143,11 @@ func TestAWaitEndsWithItsContextOrWithClose(t *testing.T) {
 		defer cancel()
 		start := time.Now()
 		_, err := g.Next(ctx)
-		testdb.ErrorIs(t, err, context.DeadlineExceeded)
+		check.ErrorIs(t, err, context.DeadlineExceeded)
 		time.AfterFunc(time.Second, func() { _ = g.Close() })
 		_, err = g.Next(t.Context())
-		testdb.ErrorIs(t, err, ErrClosed)
-		testdb.Equal(t, time.Since(start), 2*time.Second)
+		check.ErrorIs(t, err, ErrClosed)
+		check.Equal(t, time.Since(start), 2*time.Second)
 	})
 }
 
@@ -158,12 +158,12 @@ func TestNextForCarriesTheKeysLowBits(t *testing.T) {
 	var last int64
 	for _, key := range []int64{0, 15, 16, 1<<62 + 5, -1, 3} {
 		id, err := g.NextFor(t.Context(), key)
-		testdb.Must(t, err)
-		testdb.Equal(t, [2]bool{id%16 == key&15, id > last}, [2]bool{true, true})
+		check.Must(t, err)
+		check.Equal(t, [2]bool{id%16 == key&15, id > last}, [2]bool{true, true})
 		last = id
 	}
 	_, err := fixed(t, Twitter(), 1).NextFor(t.Context(), 1)
-	testdb.ErrorHas(t, err, "ShardBits")
+	check.ErrorHas(t, err, "ShardBits")
 }
 
 // wantEven runs a chi-squared test for every shard count, with a bound far
@@ -246,7 +246,7 @@ func TestIDsSpreadEvenly(t *testing.T) {
 func TestNextAndFillAllocateNothing(t *testing.T) {
 	for _, g := range []*Generator{fixed(t, Twitter(), 1), newRig(t).lease(LeaseConfig{Window: time.Hour})} {
 		ctx, ids := t.Context(), make([]int64, 5000) // more than a tick holds
-		testdb.Equal(t, testing.AllocsPerRun(200, func() {
+		check.Equal(t, testing.AllocsPerRun(200, func() {
 			_, _ = g.Next(ctx)
 			_ = g.Fill(ctx, ids)
 		}), 0)

@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 // quick renews three times a second.
@@ -18,7 +19,7 @@ var quick = LeaseConfig{Window: time.Second, Logger: slog.New(slog.DiscardHandle
 func leased(t *testing.T, db *sql.DB, cfg LeaseConfig) *Generator {
 	t.Helper()
 	g, err := Lease(t.Context(), db, cfg)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { _ = g.Close() })
 	return g
 }
@@ -28,7 +29,7 @@ func leased(t *testing.T, db *sql.DB, cfg LeaseConfig) *Generator {
 func outlastWindow(t *testing.T, g *Generator) (ids []int64) {
 	t.Helper()
 	end := time.Now().Add(g.Status().Remaining)
-	testdb.Eventually(t, "the lease is renewed", func() bool {
+	check.Eventually(t, "the lease is renewed", func() bool {
 		id := next(t, g)
 		ids = append(ids, id)
 		made := g.Status().Layout.Decode(id).Time
@@ -45,16 +46,16 @@ func shareOneNode(t *testing.T, db *sql.DB, table string) {
 	ids := outlastWindow(t, first)
 
 	cfg.Window = time.Minute
-	testdb.Must(t, first.Close())
+	check.Must(t, first.Close())
 	second := leased(t, db, cfg)
 	ids = append(ids, fill(t, second, 300_000)...)
 	_, err := Lease(t.Context(), db, cfg)
-	testdb.ErrorIs(t, err, ErrNoNode)
-	testdb.Must(t, second.Close())
+	check.ErrorIs(t, err, ErrNoNode)
+	check.Must(t, second.Close())
 	ids = append(ids, fill(t, leased(t, db, cfg), 10_000)...)
 
-	testdb.Equal(t, slices.IsSorted(ids), true)
-	testdb.Distinct(t, ids)
+	check.Equal(t, slices.IsSorted(ids), true)
+	check.Distinct(t, ids)
 }
 
 func TestLeaseInRealSetUps(t *testing.T) {
@@ -112,10 +113,10 @@ func TestOnlyOneOfTwoRacingLayoutsWins(t *testing.T) {
 		winner, loser := Twitter(), errs[1]
 		if errs[0] != nil {
 			winner, loser = JSSafe(), errs[0]
-			testdb.Must(t, errs[1])
+			check.Must(t, errs[1])
 		}
-		testdb.ErrorIs(t, loser, ErrLayoutMismatch)
-		testdb.ErrorHas(t, loser, "node=10", "node=5", "another Table")
+		check.ErrorIs(t, loser, ErrLayoutMismatch)
+		check.ErrorHas(t, loser, "node=10", "node=5", "another Table")
 
 		winner.DatacenterBits = 2
 		leased(t, db, LeaseConfig{Layout: winner})
@@ -126,7 +127,7 @@ func TestWithoutDDLRightsTheErrorGivesTheDDL(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db := d.Restricted(t).SQL(t)
 		_, err := Lease(t.Context(), db, LeaseConfig{})
-		testdb.ErrorHas(t, err, "DDL rights", "CREATE TABLE")
+		check.ErrorHas(t, err, "DDL rights", "CREATE TABLE")
 		_, ddl, _ := strings.Cut(err.Error(), "on it:\n")
 		testdb.Exec(t, d.SQL(t), ddl)
 		next(t, leased(t, db, LeaseConfig{}))
@@ -137,8 +138,8 @@ func TestAReadOnlyServerIsNamed(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		for range 2 { // without the table, then with it
 			_, err := Lease(t.Context(), d.ReadOnly().SQL(t), LeaseConfig{})
-			testdb.ErrorHas(t, err, "read-only", "primary")
-			testdb.Equal(t, strings.Contains(err.Error(), "gave up"), false)
+			check.ErrorHas(t, err, "read-only", "primary")
+			check.Equal(t, strings.Contains(err.Error(), "gave up"), false)
 			leased(t, d.SQL(t), LeaseConfig{})
 		}
 	})
@@ -147,10 +148,10 @@ func TestAReadOnlyServerIsNamed(t *testing.T) {
 func TestATableWithoutTransactionsIsRefused(t *testing.T) {
 	testdb.On(t, []string{"mysql", "mariadb"}, func(t *testing.T, d testdb.DB) {
 		db := d.SQL(t)
-		testdb.Must(t, leased(t, db, LeaseConfig{}).Close())
+		check.Must(t, leased(t, db, LeaseConfig{}).Close())
 		testdb.Exec(t, db, "ALTER TABLE gormid_nodes ENGINE=MyISAM")
 		_, err := Lease(t.Context(), db, LeaseConfig{})
-		testdb.ErrorHas(t, err, "MyISAM", "ENGINE=InnoDB")
+		check.ErrorHas(t, err, "MyISAM", "ENGINE=InnoDB")
 	})
 }
 
@@ -160,11 +161,11 @@ func TestTableNamesAreQuoted(t *testing.T) {
 		for _, name := range []string{"order", "a`b\"c'd ?$1; --"} {
 			leased(t, db, LeaseConfig{Table: name, Nodes: 1})
 			_, err := Lease(t.Context(), db, LeaseConfig{Table: name, Nodes: 1})
-			testdb.ErrorIs(t, err, ErrNoNode)
+			check.ErrorIs(t, err, ErrNoNode)
 		}
 		for _, name := range []string{"a.b.c", "a.", "a\x00"} {
 			_, err := Lease(t.Context(), db, LeaseConfig{Table: name})
-			testdb.ErrorHas(t, err, "schema.table")
+			check.ErrorHas(t, err, "schema.table")
 		}
 	})
 }
@@ -179,7 +180,7 @@ func TestATableFromTheFirstReleaseIsRead(t *testing.T) {
 				released boolean NOT NULL, layout varchar(255) NOT NULL, host varchar(255) NOT NULL, pid bigint NOT NULL)`,
 			"INSERT INTO gormid_nodes VALUES (-1, 1, 0, false, "+layout+", 'a', 1), (0, 2, 2000000000000, false, "+layout+", 'a', 1), "+
 				"(1, 3, 2000000000000, true, "+layout+", 'a', 1), (2, 4, 5, false, "+layout+", 'a', 1)")
-		testdb.Equal(t, leased(t, db, LeaseConfig{Nodes: 3}).Status().Node, 2)
+		check.Equal(t, leased(t, db, LeaseConfig{Nodes: 3}).Status().Node, 2)
 	})
 }
 
@@ -193,10 +194,10 @@ func TestProcessesOutliveAnOperatorsDeletions(t *testing.T) {
 			testdb.Exec(t, db, statement)
 			ids = slices.Concat(ids, outlastWindow(t, a), outlastWindow(t, b))
 			var rows int
-			testdb.Must(t, db.QueryRow("SELECT count(*) FROM gormid_nodes").Scan(&rows))
-			testdb.Equal(t, rows, 3)
+			check.Must(t, db.QueryRow("SELECT count(*) FROM gormid_nodes").Scan(&rows))
+			check.Equal(t, rows, 3)
 		}
-		testdb.Distinct(t, ids)
+		check.Distinct(t, ids)
 	})
 }
 
@@ -206,7 +207,7 @@ func TestASilentLinkStopsNeitherIDsNorClose(t *testing.T) {
 		link := testdb.NewLink(t, d)
 		g := leased(t, link.DB.SQL(t), quick)
 		link.Silence(true)
-		testdb.Eventually(t, "the outage has lasted three windows", func() bool {
+		check.Eventually(t, "the outage has lasted three windows", func() bool {
 			next(t, g)
 			return g.Status().Lag > 3*quick.Window && g.Status().Err != nil
 		})
@@ -214,7 +215,7 @@ func TestASilentLinkStopsNeitherIDsNorClose(t *testing.T) {
 		outlastWindow(t, g)
 
 		link.Silence(true)
-		testdb.ErrorHas(t, g.Close(), "stays held")
+		check.ErrorHas(t, g.Close(), "stays held")
 	})
 }
 
@@ -222,13 +223,13 @@ func TestInMemoryDatabasesShareOneSequenceAndNoTable(t *testing.T) {
 	db := testdb.DB{Driver: "sqlite", DSN: ":memory:"}.SQL(t)
 	a, b := leased(t, db, LeaseConfig{}), leased(t, db, LeaseConfig{})
 	ids := []int64{next(t, a), next(t, b), next(t, a)}
-	testdb.Must(t, a.Close())
-	testdb.ErrorIs(t, a.Status().Err, ErrClosed)
+	check.Must(t, a.Close())
+	check.ErrorIs(t, a.Status().Err, ErrClosed)
 	ids = append(ids, next(t, b))
-	testdb.Equal(t, slices.IsSorted(ids), true)
-	testdb.Distinct(t, ids)
+	check.Equal(t, slices.IsSorted(ids), true)
+	check.Distinct(t, ids)
 	_, err := db.Exec("SELECT * FROM gormid_nodes")
-	testdb.ErrorHas(t, err, "no such table")
+	check.ErrorHas(t, err, "no such table")
 }
 
 func TestBadLeaseConfigs(t *testing.T) {
@@ -237,6 +238,6 @@ func TestBadLeaseConfigs(t *testing.T) {
 		"at least 1s": {Window: time.Millisecond}, "no Epoch": {Layout: Layout{TimeBits: 1}}, "database is nil": {},
 	} {
 		_, err := Lease(t.Context(), nil, cfg)
-		testdb.ErrorHas(t, err, want)
+		check.ErrorHas(t, err, want)
 	}
 }

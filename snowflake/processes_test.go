@@ -18,8 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gormid/gormid/internal/servers"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/servers"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 func TestMain(m *testing.M) {
@@ -39,10 +40,10 @@ func startProcess(t *testing.T, job string, d testdb.DB) (*exec.Cmd, io.Closer, 
 	cmd := exec.CommandContext(t.Context(), os.Args[0], job)
 	cmd.Env = append(os.Environ(), "GORMID_WORKER_DRIVER="+d.Driver, "GORMID_WORKER_DSN="+d.DSN, "GORACE=atexit_sleep_ms=0")
 	input, err := cmd.StdinPipe()
-	testdb.Must(t, err)
+	check.Must(t, err)
 	output, err := cmd.StdoutPipe()
-	testdb.Must(t, err)
-	testdb.Must(t, cmd.Start())
+	check.Must(t, err)
+	check.Must(t, cmd.Start())
 	return cmd, input, output
 }
 
@@ -73,7 +74,7 @@ func TestSixtyFourProcessesStartAtOnceOnAnEmptyDatabase(t *testing.T) {
 			}
 			for _, output := range outputs {
 				output.Scan()
-				testdb.Equal(t, output.Text(), "ready true")
+				check.Equal(t, output.Text(), "ready true")
 			}
 			for _, input := range inputs {
 				input.Close()
@@ -81,10 +82,10 @@ func TestSixtyFourProcessesStartAtOnceOnAnEmptyDatabase(t *testing.T) {
 			for _, output := range outputs {
 				output.Scan()
 				node, err := strconv.ParseInt(output.Text(), 10, 64)
-				testdb.Must(t, err)
+				check.Must(t, err)
 				nodes = append(nodes, node)
 			}
-			testdb.Distinct(t, nodes)
+			check.Distinct(t, nodes)
 		})
 	}
 }
@@ -162,7 +163,7 @@ func (f *fleet) after(n int64) (w *worker) {
 	f.mu.Lock()
 	goal := f.total + n
 	f.mu.Unlock()
-	testdb.Eventually(f.t, "ids flow", func() bool {
+	check.Eventually(f.t, "ids flow", func() bool {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if f.total >= goal {
@@ -181,7 +182,7 @@ func TestRealProcessesThroughCrashesPausesAndOutages(t *testing.T) {
 			t.Parallel()
 			testdb.Env(t, kind+"_BIN")
 			server, err := servers.Start(kind, flags...)
-			testdb.Must(t, err)
+			check.Must(t, err)
 			t.Cleanup(server.Stop)
 			f := &fleet{t: t, db: testdb.NewOn(t, kind, server.DSN)}
 			defer f.check()
@@ -190,13 +191,13 @@ func TestRealProcessesThroughCrashesPausesAndOutages(t *testing.T) {
 			}
 			const step, pastTheWindow = 1_250_000, 2500 * time.Millisecond
 			for range 2 {
-				testdb.Must(t, f.after(step).process.Kill())
+				check.Must(t, f.after(step).process.Kill())
 				f.spawn()
 
 				paused := f.after(step).process
-				testdb.Must(t, paused.Signal(syscall.SIGSTOP))
+				check.Must(t, paused.Signal(syscall.SIGSTOP))
 				time.Sleep(pastTheWindow)
-				testdb.Must(t, paused.Signal(syscall.SIGCONT))
+				check.Must(t, paused.Signal(syscall.SIGCONT))
 
 				link := f.after(step).link
 				link.Silence(true)
@@ -204,7 +205,7 @@ func TestRealProcessesThroughCrashesPausesAndOutages(t *testing.T) {
 				link.Silence(false)
 
 				server.Crash()
-				testdb.Must(t, server.Resume())
+				check.Must(t, server.Resume())
 				f.after(2 * step)
 			}
 		})

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
-	"github.com/gormid/gormid/internal/lease/leasetest"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/leasetest"
 )
 
 // rig is a coordinator and a host whose faults a test switches by hand.
@@ -94,7 +94,7 @@ func (r *rig) tryLease(cfg LeaseConfig) (*Generator, error) {
 		cfg.Layout = early2000()
 	}
 	cfg, err := cfg.resolved()
-	testdb.Must(r.t, err)
+	check.Must(r.t, err)
 	g, err := leaseFrom(r.t.Context(), r, cfg, r.host())
 	r.t.Cleanup(func() { _ = g.Close() })
 	return g, err
@@ -103,7 +103,7 @@ func (r *rig) tryLease(cfg LeaseConfig) (*Generator, error) {
 func (r *rig) lease(cfg LeaseConfig) *Generator {
 	r.t.Helper()
 	g, err := r.tryLease(cfg)
-	testdb.Must(r.t, err)
+	check.Must(r.t, err)
 	return g
 }
 
@@ -138,17 +138,17 @@ func TestAnOutageOfSeveralWindowsCostsOnlyLag(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		g := r.lease(LeaseConfig{})
 		r.down.Store(true)
-		testdb.Equal(t, steady(t, g, 4*time.Minute), 0)
-		testdb.Equal(t, steady(t, g, 16*time.Minute).Round(time.Second), 15*time.Minute+30*time.Second)
+		check.Equal(t, steady(t, g, 4*time.Minute), 0)
+		check.Equal(t, steady(t, g, 16*time.Minute).Round(time.Second), 15*time.Minute+30*time.Second)
 		status := g.Status()
-		testdb.ErrorIs(t, status.Err, errDown)
-		testdb.Equal(t, [2]time.Duration{status.Lag.Round(time.Second), status.Remaining}, [2]time.Duration{930 * time.Second, 0})
+		check.ErrorIs(t, status.Err, errDown)
+		check.Equal(t, [2]time.Duration{status.Lag.Round(time.Second), status.Remaining}, [2]time.Duration{930 * time.Second, 0})
 
 		r.down.Store(false)
-		testdb.Equal(t, steady(t, g, 2*time.Second), 0)
+		check.Equal(t, steady(t, g, 2*time.Second), 0)
 		status = g.Status()
-		testdb.Equal(t, status.Err == nil && status.Lag == 0 && status.Remaining > 4*time.Minute, true)
-		testdb.Equal(t, [2]int{r.logged("cannot renew"), r.logged("renewed again")}, [2]int{1, 1})
+		check.Equal(t, status.Err == nil && status.Lag == 0 && status.Remaining > 4*time.Minute, true)
+		check.Equal(t, [2]int{r.logged("cannot renew"), r.logged("renewed again")}, [2]int{1, 1})
 	})
 }
 
@@ -161,16 +161,16 @@ func TestASpentReserveIsUnavailableUntilRenewal(t *testing.T) {
 
 		start := time.Now()
 		err := g.Fill(t.Context(), make([]int64, 4097))
-		testdb.ErrorIs(t, err, ErrUnavailable)
-		testdb.ErrorIs(t, err, errDown)
-		testdb.Equal(t, time.Since(start), 3*time.Second)
+		check.ErrorIs(t, err, ErrUnavailable)
+		check.ErrorIs(t, err, errDown)
+		check.Equal(t, time.Since(start), 3*time.Second)
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		_, err = g.Next(ctx)
-		testdb.ErrorIs(t, err, ErrUnavailable)
-		testdb.ErrorIs(t, err, context.DeadlineExceeded)
-		testdb.Equal(t, time.Since(start), 4*time.Second)
+		check.ErrorIs(t, err, ErrUnavailable)
+		check.ErrorIs(t, err, context.DeadlineExceeded)
+		check.Equal(t, time.Since(start), 4*time.Second)
 
 		time.AfterFunc(time.Second, func() { r.down.Store(false) })
 		next(t, g)
@@ -181,11 +181,11 @@ func TestLostRepliesGrantNothingButStallNothing(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		g := r.lease(LeaseConfig{Nodes: 1})
 		r.lossy.Store(true)
-		testdb.Equal(t, steady(t, g, 4*time.Minute), 0)
-		testdb.Equal(t, g.Status().Remaining.Round(time.Second), time.Minute)
+		check.Equal(t, steady(t, g, 4*time.Minute), 0)
+		check.Equal(t, g.Status().Remaining.Round(time.Second), time.Minute)
 		r.lossy.Store(false)
-		testdb.Equal(t, steady(t, g, 10*time.Minute), 0)
-		testdb.Equal(t, r.logged("lost the node"), 0)
+		check.Equal(t, steady(t, g, 10*time.Minute), 0)
+		check.Equal(t, r.logged("lost the node"), 0)
 	})
 }
 
@@ -193,10 +193,10 @@ func TestALeasedGeneratorRunsAheadThenKeepsToTheLayoutsRate(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		g, start := r.lease(LeaseConfig{}), time.Now()
 		fill(t, g, 100*4096)
-		testdb.Equal(t, time.Since(start), 0)
+		check.Equal(t, time.Since(start), 0)
 		ids := fill(t, g, 50*4096)
-		testdb.Equal(t, (time.Since(start) - 49*time.Millisecond).Truncate(2*time.Millisecond), 0)
-		testdb.Equal(t, time.Until(early2000().Decode(ids[len(ids)-1]).Time), runAhead)
+		check.Equal(t, (time.Since(start) - 49*time.Millisecond).Truncate(2*time.Millisecond), 0)
+		check.Equal(t, time.Until(early2000().Decode(ids[len(ids)-1]).Time), runAhead)
 	})
 }
 
@@ -205,24 +205,24 @@ func TestCloseFreesTheNodeAtOnceAndACrashAfterAWindow(t *testing.T) {
 		var ids []int64
 		for range 3 {
 			g := r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
-			testdb.Equal(t, g.Status().Node, 7)
+			check.Equal(t, g.Status().Node, 7)
 			ids = append(ids, fill(t, g, 150*4096)...) // ends on borrowed ticks
-			testdb.Must(t, g.Close())
-			testdb.Must(t, g.Close())
-			testdb.ErrorIs(t, g.Status().Err, ErrClosed)
-			testdb.ErrorIs(t, g.Fill(t.Context(), []int64{0}), ErrClosed)
+			check.Must(t, g.Close())
+			check.Must(t, g.Close())
+			check.ErrorIs(t, g.Status().Err, ErrClosed)
+			check.ErrorIs(t, g.Fill(t.Context(), []int64{0}), ErrClosed)
 		}
-		testdb.Distinct(t, ids)
+		check.Distinct(t, ids)
 
 		g := r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
 		r.silent.Store(true)
 		start := time.Now()
-		testdb.ErrorHas(t, g.Close(), "stays held")
-		testdb.Equal(t, time.Since(start), closeTimeout)
+		check.ErrorHas(t, g.Close(), "stays held")
+		check.Equal(t, time.Since(start), closeTimeout)
 		r.silent.Store(false)
 		_, err := r.tryLease(LeaseConfig{FirstNode: 7, Nodes: 1})
-		testdb.ErrorIs(t, err, ErrNoNode)
-		testdb.ErrorHas(t, err, "nodes 7 to 7", "frees in 4m58")
+		check.ErrorIs(t, err, ErrNoNode)
+		check.ErrorHas(t, err, "nodes 7 to 7", "frees in 4m58")
 		time.Sleep(5 * time.Minute)
 		r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
 	})
@@ -243,10 +243,10 @@ func TestALostNodeIsReplacedAndLoggedOnce(t *testing.T) {
 				g := r.lease(LeaseConfig{})
 				node := g.Status().Node
 				r.Restore(c.damage(r.rows()))
-				testdb.Equal(t, steady(t, g, 10*time.Minute), 0)
-				testdb.Equal(t, g.Status().Node != node, c.moves)
-				testdb.Equal(t, [2]int{r.logged("lost the node"), r.logged(c.log)}, [2]int{1, 1})
-				testdb.Equal(t, r.rows()[0].Node, lease.LayoutNode)
+				check.Equal(t, steady(t, g, 10*time.Minute), 0)
+				check.Equal(t, g.Status().Node != node, c.moves)
+				check.Equal(t, [2]int{r.logged("lost the node"), r.logged(c.log)}, [2]int{1, 1})
+				check.Equal(t, r.rows()[0].Node, lease.LayoutNode)
 			})
 		})
 	}
@@ -257,8 +257,8 @@ func TestARowThatStaysLockedIsLeftForAnother(t *testing.T) {
 		g := r.lease(LeaseConfig{Nodes: 2})
 		node := g.Status().Node
 		r.locked.Store(r.rows()[1].Version)
-		testdb.Equal(t, steady(t, g, 10*time.Minute), 0)
-		testdb.Equal(t, g.Status().Node, 1-node)
+		check.Equal(t, steady(t, g, 10*time.Minute), 0)
+		check.Equal(t, g.Status().Node, 1-node)
 	})
 }
 
@@ -280,9 +280,9 @@ func TestTimestampsThroughClockFaults(t *testing.T) {
 				g := r.lease(LeaseConfig{})
 				r.dbOffset.Store(int64(c.db))
 				r.wallOffset.Store(int64(c.wall))
-				testdb.Equal(t, steady(t, g, 10*time.Minute).Round(time.Second), c.lag)
+				check.Equal(t, steady(t, g, 10*time.Minute).Round(time.Second), c.lag)
 				if c.log != "" {
-					testdb.Equal(t, [2]int{r.logged("WARN"), r.logged(c.log)}, [2]int{1, 1})
+					check.Equal(t, [2]int{r.logged("WARN"), r.logged(c.log)}, [2]int{1, 1})
 				}
 			})
 		})
@@ -292,10 +292,10 @@ func TestTimestampsThroughClockFaults(t *testing.T) {
 func TestAFixedNodeOutlivesAStepBack(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		s, err := fixedSource(early2000(), 1, r.host())
-		testdb.Must(t, err)
+		check.Must(t, err)
 		r.wallOffset.Store(int64(-time.Minute))
-		testdb.Equal(t, steady(t, newGenerator(s, nil), 3*time.Minute).Round(time.Second), time.Minute)
-		testdb.Equal(t, r.logged("stepped back"), 1)
+		check.Equal(t, steady(t, newGenerator(s, nil), 3*time.Minute).Round(time.Second), time.Minute)
+		check.Equal(t, r.logged("stepped back"), 1)
 	})
 }
 
@@ -303,19 +303,19 @@ func TestTheLastYearOfALayoutIsLoggedOnce(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		l := Layout{Epoch: time.Now().Add(endNotice + time.Hour - 1<<30*time.Second), Tick: time.Second, TimeBits: 30, SequenceBits: 10}
 		g := r.lease(LeaseConfig{Layout: l})
-		testdb.Equal(t, r.logged("within a year"), 0)
+		check.Equal(t, r.logged("within a year"), 0)
 		time.Sleep(3 * time.Hour)
 		next(t, g)
-		testdb.Equal(t, r.logged("within a year"), 1)
+		check.Equal(t, r.logged("within a year"), 1)
 	})
 }
 
 func TestALayoutThatCannotIssueIsNotRecorded(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		_, err := r.tryLease(LeaseConfig{Layout: JSSafe()})
-		testdb.ErrorHas(t, err, "future")
+		check.ErrorHas(t, err, "future")
 		_, err = r.tryLease(LeaseConfig{Layout: Layout{Epoch: time.Unix(0, 0), Tick: time.Second, TimeBits: 8}})
-		testdb.ErrorIs(t, err, ErrExhausted)
-		testdb.Equal(t, len(r.rows()), 0)
+		check.ErrorIs(t, err, ErrExhausted)
+		check.Equal(t, len(r.rows()), 0)
 	})
 }

@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gormid/gormid/internal/lease/leasetest"
+	"github.com/gormid/gormid/internal/testkit/leasetest"
 )
 
 var (

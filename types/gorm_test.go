@@ -8,7 +8,8 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
 	"github.com/gormid/gormid/uuidbin"
 )
@@ -59,7 +60,7 @@ func testQueries[K comparable](t *testing.T, keys []K) {
 func queries[K comparable](t *testing.T, d testdb.DB, keys []K) {
 	db := d.Gorm(t, &Owner[K]{}, &Pet[K]{})
 	a, b, c, petID := keys[0], keys[1], keys[2], keys[3]
-	testdb.Must(t, db.Create([]Owner[K]{
+	check.Must(t, db.Create([]Owner[K]{
 		{ID: a, Name: "a"}, {ID: b, Name: "b", Optional: &c, Pets: []Pet[K]{{ID: petID}}}, {ID: c, Name: "c"},
 	}).Error)
 
@@ -80,7 +81,7 @@ func queries[K comparable](t *testing.T, d testdb.DB, keys []K) {
 				owners []Owner[K]
 				names  string
 			)
-			testdb.Must(t, scope.Order("name").Find(&owners).Error)
+			check.Must(t, scope.Order("name").Find(&owners).Error)
 			for _, owner := range owners {
 				names += owner.Name
 			}
@@ -91,25 +92,25 @@ func queries[K comparable](t *testing.T, d testdb.DB, keys []K) {
 	}
 
 	var owner Owner[K]
-	testdb.Must(t, db.Preload("Pets").First(&owner, b).Error)
-	testdb.Equal(t, owner, Owner[K]{ID: b, Name: "b", Optional: &c, Pets: []Pet[K]{{ID: petID, OwnerID: b}}})
+	check.Must(t, db.Preload("Pets").First(&owner, b).Error)
+	check.Equal(t, owner, Owner[K]{ID: b, Name: "b", Optional: &c, Pets: []Pet[K]{{ID: petID, OwnerID: b}}})
 
 	var pet Pet[K]
-	testdb.Must(t, db.Joins("Owner").First(&pet, petID).Error)
-	testdb.Equal(t, *pet.Owner, Owner[K]{ID: b, Name: "b", Optional: &c})
+	check.Must(t, db.Joins("Owner").First(&pet, petID).Error)
+	check.Equal(t, *pet.Owner, Owner[K]{ID: b, Name: "b", Optional: &c})
 
 	var owners []Owner[K]
-	testdb.Must(t, db.Order("name").Find(&owners, []K{a, c}).Error)
-	testdb.Equal(t, owners, []Owner[K]{{ID: a, Name: "a"}, {ID: c, Name: "c"}})
+	check.Must(t, db.Order("name").Find(&owners, []K{a, c}).Error)
+	check.Equal(t, owners, []Owner[K]{{ID: a, Name: "a"}, {ID: c, Name: "c"}})
 
 	var one K
-	testdb.Must(t, db.Raw("SELECT id FROM owners WHERE name = 'b'").Row().Scan(&one))
-	testdb.Equal(t, one, b)
+	check.Must(t, db.Raw("SELECT id FROM owners WHERE name = 'b'").Row().Scan(&one))
+	check.Equal(t, one, b)
 
-	testdb.Equal(t, db.Delete(&Owner[K]{}, a).RowsAffected, 1)
+	check.Equal(t, db.Delete(&Owner[K]{}, a).RowsAffected, 1)
 	var left []K
-	testdb.Must(t, db.Model(&Owner[K]{}).Order("name").Pluck("id", &left).Error)
-	testdb.Equal(t, left, []K{b, c})
+	check.Must(t, db.Model(&Owner[K]{}).Order("name").Pluck("id", &left).Error)
+	check.Equal(t, left, []K{b, c})
 }
 
 type Everything struct {
@@ -123,14 +124,14 @@ type Everything struct {
 func TestColumns(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, statements := testdb.Record(d.Gorm(t))
-		testdb.Must(t, db.AutoMigrate(&Everything{}))
+		check.Must(t, db.AutoMigrate(&Everything{}))
 		ddl := strings.ToLower(strings.Join(statements.Take(), "\n"))
 		column := map[string]string{"sqlite": "blob", "postgres": "uuid", "mysql": `binary\(16\)`, "mariadb": `binary\(16\)`}[d.Kind]
 		if !regexp.MustCompile(`.id. bigint,.optional_id. bigint,.uuid. ` + column + `,.optional. ` + column + `,.swapped_uuid. ` + column).MatchString(ddl) {
 			t.Fatal(ddl)
 		}
 
-		testdb.Must(t, db.AutoMigrate(&Everything{}))
+		check.Must(t, db.AutoMigrate(&Everything{}))
 		for _, statement := range statements.Take() {
 			if regexp.MustCompile(`^\s*(ALTER|CREATE|DROP)`).MatchString(statement) {
 				t.Errorf("a second AutoMigrate ran %s", statement)
@@ -138,19 +139,19 @@ func TestColumns(t *testing.T) {
 		}
 
 		row := Everything{ID: 1, UUID: types.UUID(example), SwappedUUID: types.SwappedUUID(example)}
-		testdb.Must(t, db.Create(&row).Error)
-		testdb.Equal(t, strings.Count(statements.Take()[0], canonical), 2)
+		check.Must(t, db.Create(&row).Error)
+		check.Equal(t, strings.Count(statements.Take()[0], canonical), 2)
 		if d.Kind == "postgres" {
 			return
 		}
 		var plain, swapped []byte
 		query := "SELECT uuid, swapped_uuid FROM everythings WHERE uuid = ? AND swapped_uuid = ?"
-		testdb.Must(t, d.SQL(t).QueryRow(query, row.UUID.Bytes(), row.SwappedUUID.Bytes()).Scan(&plain, &swapped))
-		testdb.Equal(t, hex.EncodeToString(plain)+hex.EncodeToString(swapped), plainHex+swappedHex)
+		check.Must(t, d.SQL(t).QueryRow(query, row.UUID.Bytes(), row.SwappedUUID.Bytes()).Scan(&plain, &swapped))
+		check.Equal(t, hex.EncodeToString(plain)+hex.EncodeToString(swapped), plainHex+swappedHex)
 	})
 }
 
 func TestAnIDReachesThePoolAsInt64(t *testing.T) {
 	db := testdb.New(t, "sqlite").Gorm(t).Session(&gorm.Session{DryRun: true})
-	testdb.Equal(t, db.Find(&Everything{}, types.ID(5)).Statement.Vars, []any{int64(5)})
+	check.Equal(t, db.Find(&Everything{}, types.ID(5)).Statement.Vars, []any{int64(5)})
 }

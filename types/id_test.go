@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/types"
 )
 
@@ -21,13 +21,13 @@ func TestEveryIDRoundTrips(t *testing.T) {
 	}
 	for _, id := range ids {
 		text := strconv.FormatInt(int64(id), 10)
-		testdb.Equal(t, id.String(), text)
+		check.Equal(t, id.String(), text)
 		data, err := json.Marshal(map[types.ID]types.ID{id: id})
-		testdb.Must(t, err)
-		testdb.Equal(t, string(data), `{"`+text+`":"`+text+`"}`)
+		check.Must(t, err)
+		check.Equal(t, string(data), `{"`+text+`":"`+text+`"}`)
 		var back map[types.ID]types.ID
-		testdb.Must(t, json.Unmarshal(data, &back))
-		testdb.Equal(t, back, map[types.ID]types.ID{id: id})
+		check.Must(t, json.Unmarshal(data, &back))
+		check.Equal(t, back, map[types.ID]types.ID{id: id})
 	}
 }
 
@@ -38,8 +38,8 @@ func TestIDFromJSON(t *testing.T) {
 		`9007199254740991`: 1<<53 - 1, `-9007199254740991`: 1 - 1<<53, `"9007199254740993"`: 1<<53 + 1,
 	} {
 		id := types.ID(before)
-		testdb.Must(t, json.Unmarshal([]byte(data), &id))
-		testdb.Equal(t, id, want)
+		check.Must(t, json.Unmarshal([]byte(data), &id))
+		check.Equal(t, id, want)
 	}
 	const rounded = "JavaScript may have rounded a number this large; send the id as a string"
 	for data, want := range map[string]string{
@@ -48,32 +48,32 @@ func TestIDFromJSON(t *testing.T) {
 		`"9223372036854775808"`: "64 bits", `"-9223372036854775809"`: "64 bits", `"18446744073709551617"`: "64 bits",
 	} {
 		id := types.ID(before)
-		testdb.ErrorHas(t, json.Unmarshal([]byte(data), &id), want)
-		testdb.Equal(t, id, before)
+		check.ErrorHas(t, json.Unmarshal([]byte(data), &id), want)
+		check.Equal(t, id, before)
 	}
 }
 
 func TestIDScan(t *testing.T) {
 	for _, src := range []any{int64(12), int32(12), 12, uint64(12), 12.0, "12", []byte("12"), types.ID(12)} {
 		var id types.ID
-		testdb.Must(t, id.Scan(src))
-		testdb.Equal(t, id, 12)
-		testdb.Must(t, id.Scan(nil))
-		testdb.Equal(t, id, 0)
+		check.Must(t, id.Scan(src))
+		check.Equal(t, id, 12)
+		check.Must(t, id.Scan(nil))
+		check.Equal(t, id, 0)
 	}
 	for _, src := range []any{uint64(1 << 63), 1.5, 1e18, math.NaN(), "", "1.5", []byte("9223372036854775808"), true, time.Now()} {
 		id := types.ID(7)
-		testdb.ErrorHas(t, id.Scan(src), "types: ")
-		testdb.Equal(t, id, 7)
+		check.ErrorHas(t, id.Scan(src), "types: ")
+		check.Equal(t, id, 7)
 	}
 }
 
 func TestABlankParameterIsZero(t *testing.T) {
 	id, u, s := types.ID(1), types.UUID{1}, types.SwappedUUID{1}
-	testdb.Must(t, id.UnmarshalParam(""))
-	testdb.Must(t, u.UnmarshalParam(""))
-	testdb.Must(t, s.UnmarshalParam(""))
-	testdb.Equal(t, []any{id, u, s}, []any{types.ID(0), types.UUID{}, types.SwappedUUID{}})
+	check.Must(t, id.UnmarshalParam(""))
+	check.Must(t, u.UnmarshalParam(""))
+	check.Must(t, s.UnmarshalParam(""))
+	check.Equal(t, []any{id, u, s}, []any{types.ID(0), types.UUID{}, types.SwappedUUID{}})
 }
 
 func TestErrorsQuoteAShortPrefix(t *testing.T) {
@@ -84,7 +84,7 @@ func TestErrorsQuoteAShortPrefix(t *testing.T) {
 		Scan(any) error
 	}{new(types.ID), new(types.UUID), new(types.SwappedUUID)} {
 		for _, err := range []error{v.UnmarshalParam(long), v.UnmarshalJSON([]byte(long)), v.Scan([]byte(long))} {
-			testdb.ErrorHas(t, err, `"9999`, "…")
+			check.ErrorHas(t, err, `"9999`, "…")
 			if len(err.Error()) > 200 {
 				t.Errorf("%T: an error of %d bytes", v, len(err.Error()))
 			}
@@ -101,7 +101,7 @@ func TestParsingAndAppendingAllocateNothing(t *testing.T) {
 		idJSON, uuidJSON   = []byte(`"1541815603606036480"`), []byte(`"` + canonical + `"`)
 		uuidText, uuidsURN = []byte(canonical), []byte("URN:uuid:" + canonical)
 	)
-	testdb.Equal(t, testing.AllocsPerRun(100, func() {
+	check.Equal(t, testing.AllocsPerRun(100, func() {
 		id, _ = types.ParseID("1541815603606036480")
 		u, _ = types.ParseUUID(canonical)
 		_, _, _ = id.UnmarshalJSON(idJSON), u.UnmarshalJSON(uuidJSON), s.UnmarshalJSON(uuidJSON)
@@ -119,9 +119,9 @@ func FuzzParseID(f *testing.F) {
 	f.Fuzz(func(t *testing.T, s string) {
 		id, err := types.ParseID(s)
 		want, wantErr := strconv.ParseInt(s, 10, 64)
-		testdb.Equal(t, err == nil, wantErr == nil && s[0] != '+')
+		check.Equal(t, err == nil, wantErr == nil && s[0] != '+')
 		if err == nil {
-			testdb.Equal(t, int64(id), want)
+			check.Equal(t, int64(id), want)
 		}
 	})
 }
@@ -139,11 +139,11 @@ func FuzzIDJSON(f *testing.F) {
 		var text string
 		if json.Unmarshal(data, &text) != nil {
 			var float float64 // a bare number must survive JavaScript
-			testdb.Must(t, json.Unmarshal(data, &float))
+			check.Must(t, json.Unmarshal(data, &float))
 			text = strconv.FormatFloat(float, 'f', -1, 64)
 		}
 		want, err := strconv.ParseInt(text, 10, 64)
-		testdb.Must(t, err)
-		testdb.Equal(t, int64(id), want)
+		check.Must(t, err)
+		check.Equal(t, int64(id), want)
 	})
 }

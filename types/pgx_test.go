@@ -5,7 +5,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
 )
 
@@ -25,10 +26,10 @@ func testPgx[K interface {
 }](t *testing.T, mode, column string, key K) {
 	ctx := t.Context()
 	conn, err := pgx.Connect(ctx, testdb.New(t, "postgres").With("default_query_exec_mode="+mode).DSN)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	defer conn.Close(ctx)
 	_, err = conn.Exec(ctx, "CREATE TABLE t (id "+column+", optional "+column+", list "+column+"[])")
-	testdb.Must(t, err)
+	check.Must(t, err)
 
 	list := []*K{&key, nil}
 	if mode != "cache_statement" {
@@ -38,9 +39,9 @@ func testPgx[K interface {
 		conn.TypeMap().RegisterDefaultPgType([]*K{}, array)
 	}
 	_, err = conn.CopyFrom(ctx, pgx.Identifier{"t"}, []string{"id", "optional", "list"}, pgx.CopyFromRows([][]any{{key, (*K)(nil), list}}))
-	testdb.Must(t, err)
+	check.Must(t, err)
 	_, err = conn.Exec(ctx, "INSERT INTO t VALUES ($1, $2, $3)", key, (*K)(nil), list)
-	testdb.Must(t, err)
+	check.Must(t, err)
 
 	type row struct {
 		Text      string
@@ -50,9 +51,9 @@ func testPgx[K interface {
 		NullsZero []K
 	}
 	rows, err := conn.Query(ctx, "SELECT id::text, id, optional, list, list FROM t WHERE id = $1 AND id = ANY($2)", &key, []K{key})
-	testdb.Must(t, err)
+	check.Must(t, err)
 	got, err := pgx.CollectRows(rows, pgx.RowToStructByPos[row])
-	testdb.Must(t, err)
+	check.Must(t, err)
 	want := row{Text: key.String(), ID: key, List: list, NullsZero: []K{key, *new(K)}}
-	testdb.Equal(t, got, []row{want, want})
+	check.Equal(t, got, []row{want, want})
 }

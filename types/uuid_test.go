@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/types"
 )
 
@@ -27,14 +27,14 @@ func TestParseUUID(t *testing.T) {
 	for _, s := range []string{canonical, plainHex, "{" + canonical + "}", "{" + plainHex + "}", "urn:uuid:" + canonical, "0x" + plainHex} {
 		for _, s := range []string{s, strings.ToUpper(s)} {
 			u, err := types.ParseUUID(s)
-			testdb.Must(t, err)
-			testdb.Equal(t, u.String(), canonical)
+			check.Must(t, err)
+			check.Equal(t, u.String(), canonical)
 		}
 	}
 	for _, s := range []string{"", " " + canonical, canonical[1:], "(" + canonical + ")", "{" + canonical + " ", "0x" + canonical,
 		strings.Replace(canonical, "c-b", "-cb", 1), strings.Replace(canonical, "6", "g", 1), plainHex + "abcd"} {
 		_, err := types.ParseUUID(s)
-		testdb.ErrorHas(t, err, "invalid UUID")
+		check.ErrorHas(t, err, "invalid UUID")
 	}
 }
 
@@ -44,19 +44,19 @@ func TestStringMatchesAnotherLibrarysForEveryByteInEveryPlace(t *testing.T) {
 		for i := range u {
 			u[i] = byte(first + 17*i)
 		}
-		testdb.Equal(t, u.String(), uuid.UUID(u).String())
+		check.Equal(t, u.String(), uuid.UUID(u).String())
 	}
 }
 
 func TestTimeMatchesRFC9562(t *testing.T) {
 	for _, s := range []string{"C232AB00-9414-11EC-B3C8-9F6BDECED846", "1EC9414C-232A-6B00-B3C8-9F6BDECED846", "017F22E2-79B0-7CC3-98C4-DC0C0C07398F"} {
 		made, ok := types.SwappedUUID(uuid.MustParse(s)).Time()
-		testdb.Equal(t, ok, true)
-		testdb.Equal(t, made.Format(time.RFC3339Nano), "2022-02-22T19:22:22Z")
+		check.Equal(t, ok, true)
+		check.Equal(t, made.Format(time.RFC3339Nano), "2022-02-22T19:22:22Z")
 	}
 	for _, u := range []uuid.UUID{uuid.Nil, uuid.Max, uuid.New(), uuid.MustParse("C232AB00-9414-11EC-03C8-9F6BDECED846")} {
 		_, ok := types.UUID(u).Time()
-		testdb.Equal(t, ok, false)
+		check.Equal(t, ok, false)
 	}
 }
 
@@ -64,43 +64,43 @@ func TestUUIDJSON(t *testing.T) {
 	type both map[types.UUID]types.SwappedUUID
 	value := both{types.UUID(example): types.SwappedUUID(example)}
 	data, err := json.Marshal(value)
-	testdb.Must(t, err)
-	testdb.Equal(t, string(data), `{"`+canonical+`":"`+canonical+`"}`)
+	check.Must(t, err)
+	check.Equal(t, string(data), `{"`+canonical+`":"`+canonical+`"}`)
 	var back both
-	testdb.Must(t, json.Unmarshal(data, &back))
-	testdb.Equal(t, back, value)
+	check.Must(t, json.Unmarshal(data, &back))
+	check.Equal(t, back, value)
 
 	u := types.UUID(example)
-	testdb.Must(t, json.Unmarshal([]byte(`null`), &u))
-	testdb.ErrorHas(t, json.Unmarshal([]byte(`12`), &u), "JSON string")
-	testdb.ErrorHas(t, json.Unmarshal([]byte(`"12"`), &u), "32 hex digits")
-	testdb.Equal(t, u.String(), canonical)
-	testdb.Must(t, json.Unmarshal([]byte(`""`), &u))
-	testdb.Equal(t, u, types.UUID{})
+	check.Must(t, json.Unmarshal([]byte(`null`), &u))
+	check.ErrorHas(t, json.Unmarshal([]byte(`12`), &u), "JSON string")
+	check.ErrorHas(t, json.Unmarshal([]byte(`"12"`), &u), "32 hex digits")
+	check.Equal(t, u.String(), canonical)
+	check.Must(t, json.Unmarshal([]byte(`""`), &u))
+	check.Equal(t, u, types.UUID{})
 }
 
 func TestStoredForms(t *testing.T) {
 	plain, swapped := types.UUID(example).Bytes(), types.SwappedUUID(example).Bytes()
-	testdb.Equal(t, hex.EncodeToString(plain), plainHex)
-	testdb.Equal(t, hex.EncodeToString(swapped), swappedHex)
+	check.Equal(t, hex.EncodeToString(plain), plainHex)
+	check.Equal(t, hex.EncodeToString(swapped), swappedHex)
 
 	for _, src := range []any{plain, canonical, []byte(canonical), [16]byte(example), "0x" + plainHex} {
 		var u types.UUID
-		testdb.Must(t, u.Scan(src))
-		testdb.Equal(t, u.String(), canonical)
-		testdb.Must(t, u.Scan(nil))
-		testdb.Equal(t, u, types.UUID{})
+		check.Must(t, u.Scan(src))
+		check.Equal(t, u.String(), canonical)
+		check.Must(t, u.Scan(nil))
+		check.Equal(t, u, types.UUID{})
 	}
 	for _, src := range []any{swapped, canonical, []byte(canonical), [16]byte(example), "0x" + swappedHex} {
 		var u types.SwappedUUID
-		testdb.Must(t, u.Scan(src))
-		testdb.Equal(t, u.String(), canonical)
-		testdb.Must(t, u.Scan(nil))
-		testdb.Equal(t, u, types.SwappedUUID{})
+		check.Must(t, u.Scan(src))
+		check.Equal(t, u.String(), canonical)
+		check.Must(t, u.Scan(nil))
+		check.Equal(t, u, types.SwappedUUID{})
 	}
 	for _, src := range []any{plain[:15], append(plain, 0), []byte{}, "sixteen letters!", int64(1)} {
-		testdb.ErrorHas(t, new(types.UUID).Scan(src), "UUID")
-		testdb.ErrorHas(t, new(types.SwappedUUID).Scan(src), "UUID")
+		check.ErrorHas(t, new(types.UUID).Scan(src), "UUID")
+		check.ErrorHas(t, new(types.SwappedUUID).Scan(src), "UUID")
 	}
 }
 
@@ -113,13 +113,13 @@ func FuzzParseUUID(f *testing.F) {
 	f.Fuzz(func(t *testing.T, s string) {
 		u, err := types.ParseUUID(s)
 		match := grammar.FindStringSubmatch(s)
-		testdb.Equal(t, err == nil, match != nil)
+		check.Equal(t, err == nil, match != nil)
 		if err == nil {
-			testdb.Equal(t, uuid.UUID(u), uuid.MustParse(strings.Join(match[1:], "")))
+			check.Equal(t, uuid.UUID(u), uuid.MustParse(strings.Join(match[1:], "")))
 		}
 		var swapped types.SwappedUUID
-		testdb.Equal(t, swapped.UnmarshalText([]byte(s)) == nil, err == nil || s == "")
-		testdb.Equal(t, swapped.Scan([]byte(s)) == nil, err == nil || len(s) == 16)
+		check.Equal(t, swapped.UnmarshalText([]byte(s)) == nil, err == nil || s == "")
+		check.Equal(t, swapped.Scan([]byte(s)) == nil, err == nil || len(s) == 16)
 		_, _ = u.UnmarshalJSON([]byte(s)), swapped.UnmarshalJSON([]byte(s)) // must not panic
 	})
 }

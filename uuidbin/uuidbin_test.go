@@ -14,7 +14,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 // versions gives each generator in the order that it promises.
@@ -30,15 +31,15 @@ var versions = []struct {
 
 func TestTimeFieldsMatchRFC9562(t *testing.T) {
 	nanos := uint64(time.Date(2022, 2, 22, 19, 22, 22, 0, time.UTC).UnixNano())
-	testdb.Equal(t, uuid.UUID(v1(nanos, 0)).String(), "c232ab00-9414-11ec-8000-010000000000")
-	testdb.Equal(t, uuid.UUID(v7(nanos, 0)).String(), "017f22e2-79b0-7000-8000-000000000000")
+	check.Equal(t, uuid.UUID(v1(nanos, 0)).String(), "c232ab00-9414-11ec-8000-010000000000")
+	check.Equal(t, uuid.UUID(v7(nanos, 0)).String(), "017f22e2-79b0-7000-8000-000000000000")
 }
 
 func TestSwapMatchesTheMySQLManual(t *testing.T) {
 	u := uuid.MustParse("6ccd780c-baba-1026-9564-5b8c656024db")
 	swapped := Swap(u)
-	testdb.Equal(t, strings.ToUpper(hex.EncodeToString(swapped[:])), "1026BABA6CCD780C95645B8C656024DB")
-	testdb.Equal(t, Unswap(swapped), u)
+	check.Equal(t, strings.ToUpper(hex.EncodeToString(swapped[:])), "1026BABA6CCD780C95645B8C656024DB")
+	check.Equal(t, Unswap(swapped), u)
 }
 
 func TestSwapMatchesMySQL(t *testing.T) {
@@ -50,9 +51,9 @@ func TestSwapMatchesMySQL(t *testing.T) {
 			stored []byte
 			text   string
 		)
-		testdb.Must(t, db.QueryRow("SELECT UUID_TO_BIN(?, 1), BIN_TO_UUID(?, 1)", u.String(), swapped[:]).Scan(&stored, &text))
-		testdb.Equal(t, stored, swapped[:])
-		testdb.Equal(t, text, u.String())
+		check.Must(t, db.QueryRow("SELECT UUID_TO_BIN(?, 1), BIN_TO_UUID(?, 1)", u.String(), swapped[:]).Scan(&stored, &text))
+		check.Equal(t, stored, swapped[:])
+		check.Equal(t, text, u.String())
 	}
 }
 
@@ -60,13 +61,13 @@ func TestAnotherLibraryReadsThem(t *testing.T) {
 	for _, v := range versions {
 		before := time.Now().Add(-time.Second)
 		u := uuid.UUID(v.make())
-		testdb.Equal(t, u.Version(), v.version)
-		testdb.Equal(t, u.Variant(), uuid.RFC4122)
+		check.Equal(t, u.Version(), v.version)
+		check.Equal(t, u.Variant(), uuid.RFC4122)
 		if made := time.Unix(u.Time().UnixTime()); made.Before(before) || made.After(time.Now().Add(time.Second)) {
 			t.Errorf("v%d has the time %v", v.version, made)
 		}
 	}
-	testdb.Equal(t, NewV1()[10]&1, 1) // multicast
+	check.Equal(t, NewV1()[10]&1, 1) // multicast
 }
 
 func TestTheNextNanosecondSortsHigherWhateverTheRandomBits(t *testing.T) {
@@ -124,7 +125,7 @@ func TestConcurrentCallersEachSeeRisingUUIDs(t *testing.T) {
 func TestFiftyFourBitsAreRandom(t *testing.T) {
 	for _, v := range versions {
 		a, b := v.encode(1, 0), v.encode(1, 1<<64-1)
-		testdb.Equal(t, bits.OnesCount64(binary.BigEndian.Uint64(a[8:])^binary.BigEndian.Uint64(b[8:])), 54)
+		check.Equal(t, bits.OnesCount64(binary.BigEndian.Uint64(a[8:])^binary.BigEndian.Uint64(b[8:])), 54)
 	}
 	var a, b source
 	_, x := a.next()
@@ -135,5 +136,5 @@ func TestFiftyFourBitsAreRandom(t *testing.T) {
 }
 
 func TestNoAllocations(t *testing.T) {
-	testdb.Equal(t, testing.AllocsPerRun(1000, func() { NewV7(); NewV1() }), 0)
+	check.Equal(t, testing.AllocsPerRun(1000, func() { NewV7(); NewV1() }), 0)
 }

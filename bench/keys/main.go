@@ -25,7 +25,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/servers"
+	"github.com/gormid/gormid/internal/testkit/servers"
 	"github.com/gormid/gormid/types"
 )
 

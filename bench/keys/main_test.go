@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 func TestEveryKindOfKeyIsMeasuredAndDrawn(t *testing.T) {
 	testdb.Env(t, "POSTGRES_BIN")
 	r, err := databases[1].measure(batch)
-	testdb.Must(t, err)
-	testdb.Equal(t, slices.Min(r.megabytes) > 0.1, true)
-	testdb.Equal(t, strings.Count(chart([]results{r}), "<rect x="), len(kinds))
+	check.Must(t, err)
+	check.Equal(t, slices.Min(r.megabytes) > 0.1, true)
+	check.Equal(t, strings.Count(chart([]results{r}), "<rect x="), len(kinds))
 }

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
 )
 
 const (
@@ -19,8 +19,8 @@ const (
 )
 
 func TestDecode(t *testing.T) {
-	testdb.Equal(t, succeed(t, "decode", tweet, "--json", v7), tweetJSON+v7JSON)
-	testdb.Equal(t, succeed(t, "decode", tweet, v7, "919108f7-52d1-4320-9bac-f847db4148a8"), ""+
+	check.Equal(t, succeed(t, "decode", tweet, "--json", v7), tweetJSON+v7JSON)
+	check.Equal(t, succeed(t, "decode", tweet, v7, "919108f7-52d1-4320-9bac-f847db4148a8"), ""+
 		"ID                                    TYPE       TIME                          NODE  SEQUENCE  SHARD\n"+
 		"1541815603606036480                   snowflake  2022-06-28T16:07:40.105Z       378         0      0\n"+
 		"017f22e2-79b0-7cc3-98c4-dc0c0c07398f  uuid v7    2022-02-22T19:22:22Z             -         -      -\n"+
@@ -48,17 +48,17 @@ func TestAPastedColumnDecodesAsACleanOne(t *testing.T) {
 		if !strings.Contains(input, "0x") {
 			input = strings.NewReplacer("A", tweet, "B", v7).Replace(input)
 		}
-		testdb.Equal(t, gormid(input, "decode", "--json"), result{out: tweetJSON + v7JSON})
+		check.Equal(t, gormid(input, "decode", "--json"), result{out: tweetJSON + v7JSON})
 		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 			wide, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(input)
-			testdb.Must(t, err)
-			testdb.Equal(t, gormid(wide, "decode", "--json"), result{out: tweetJSON + v7JSON})
+			check.Must(t, err)
+			check.Equal(t, gormid(wide, "decode", "--json"), result{out: tweetJSON + v7JSON})
 			if input[0] < 0x80 {
-				testdb.Equal(t, gormid(wide[2:], "decode", "--json"), result{out: tweetJSON + v7JSON})
+				check.Equal(t, gormid(wide[2:], "decode", "--json"), result{out: tweetJSON + v7JSON})
 			}
 		}
 	}
-	testdb.Equal(t, gormid("order_id\n", "decode"), result{})
+	check.Equal(t, gormid("order_id\n", "decode"), result{})
 }
 
 func TestABadLineIsReportedAndTheRestDecode(t *testing.T) {
@@ -67,7 +67,7 @@ func TestABadLineIsReportedAndTheRestDecode(t *testing.T) {
 		"-5": "neither", "12 34": "neither", "c232ab00-9414": "neither", "\xff\x01": "neither", strings.Repeat("1", 5000): "too long",
 	} {
 		r := gormid("\r\n"+bad+"\r\n"+tweet+"\r\n\r\nNULL\n"+v7, "decode", "--json")
-		testdb.Equal(t, r, result{tweetJSON + v7JSON, r.err, exitFailure})
+		check.Equal(t, r, result{tweetJSON + v7JSON, r.err, exitFailure})
 		wantMatch(t, r.err, "^gormid decode: line 2: .*"+want+`.*\n.*line 5: "NULL".*\n.*2 of 4`)
 	}
 	wantMatch(t, gormid("nonsense\n", "decode").err, "line 1")
@@ -77,11 +77,11 @@ func TestABadLineIsReportedAndTheRestDecode(t *testing.T) {
 func TestALongLineIsNotKept(t *testing.T) {
 	c := newColumn(strings.NewReader(strings.Repeat("1", 4<<20) + "\n2"))
 	_, err := c.next()
-	testdb.Equal(t, err, errLongLine)
-	testdb.Equal(t, cap(c.line) < 2*maxLine, true)
+	check.Equal(t, err, errLongLine)
+	check.Equal(t, cap(c.line) < 2*maxLine, true)
 	cell, err := c.next()
-	testdb.Must(t, err)
-	testdb.Equal(t, cell, "2")
+	check.Must(t, err)
+	check.Equal(t, cell, "2")
 }
 
 func TestDecodeAnswersBeforeItsInputEnds(t *testing.T) {
@@ -91,10 +91,10 @@ func TestDecodeAnswersBeforeItsInputEnds(t *testing.T) {
 	go run(console{in, out, io.Discard}, []string{"decode", "--json"})
 	for lines, n := bufio.NewReader(printed), 0; n < 2; n++ {
 		_, err := io.WriteString(typed, tweet+"\r\n")
-		testdb.Must(t, err)
+		check.Must(t, err)
 		line, err := lines.ReadString('\n')
-		testdb.Must(t, err)
-		testdb.Equal(t, line, tweetJSON)
+		check.Must(t, err)
+		check.Equal(t, line, tweetJSON)
 	}
 }
 
@@ -104,9 +104,9 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		r := gormid(input, "decode", "--json")
-		testdb.Equal(t, r.code != 0, r.err != "")
+		check.Equal(t, r.code != 0, r.err != "")
 		for line := range strings.Lines(r.out) {
-			testdb.Equal(t, succeed(t, "decode", "--json", strings.Split(line, `"`)[3]), line)
+			check.Equal(t, succeed(t, "decode", "--json", strings.Split(line, `"`)[3]), line)
 		}
 	})
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/snowflake"
 )
 
@@ -39,7 +40,7 @@ func gormid(input string, args ...string) result {
 func succeed(t *testing.T, args ...string) string {
 	t.Helper()
 	r := gormid("", args...)
-	testdb.Equal(t, r, result{out: r.out})
+	check.Equal(t, r, result{out: r.out})
 	return r.out
 }
 
@@ -58,7 +59,7 @@ func dsnOf(t *testing.T, d testdb.DB) string {
 		return "sqlite:" + file
 	case "mariadb":
 		c, err := mysql.ParseDSN(d.DSN)
-		testdb.Must(t, err)
+		check.Must(t, err)
 		return (&url.URL{Scheme: "mysql", User: url.UserPassword(c.User, c.Passwd), Host: c.Addr, Path: c.DBName}).String()
 	}
 	return d.DSN
@@ -68,7 +69,7 @@ func parseIDs(t *testing.T, text string) (ids []int64) {
 	t.Helper()
 	for line := range strings.Lines(text) {
 		id, err := strconv.ParseInt(strings.TrimSpace(line), 10, 64)
-		testdb.Must(t, err)
+		check.Must(t, err)
 		ids = append(ids, id)
 	}
 	return ids
@@ -78,7 +79,7 @@ func TestHelp(t *testing.T) {
 	for _, cmd := range commands {
 		wantMatch(t, succeed(t, "--help"), "\n  "+cmd.name+" ")
 		wantMatch(t, succeed(t, cmd.name, "--help"), "(?s)^Usage: gormid "+cmd.name+".*\n  --")
-		testdb.Equal(t, succeed(t, "help", cmd.name), succeed(t, cmd.name, "-h"))
+		check.Equal(t, succeed(t, "help", cmd.name), succeed(t, cmd.name, "-h"))
 	}
 }
 
@@ -92,7 +93,7 @@ func TestWrongUsage(t *testing.T) {
 		"decode --layout twitter,epoch=1474300800": "not seconds", "decode --layout twitter,shard=1": "63 bits", "decode --layout tick=0": "empty",
 	} {
 		r := gormid("", strings.Fields(args)...)
-		testdb.Equal(t, r, result{err: r.err, code: exitUsage})
+		check.Equal(t, r, result{err: r.err, code: exitUsage})
 		wantMatch(t, r.err, want)
 	}
 }
@@ -100,7 +101,7 @@ func TestWrongUsage(t *testing.T) {
 func TestNoMessageHasThePassword(t *testing.T) {
 	// The server hangs up on everyone.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testdb.Must(t, err)
+	check.Must(t, err)
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -128,8 +129,8 @@ func TestNew(t *testing.T) {
 	wantMatch(t, succeed(t, "new"), `^[0-9a-f-]{14}7[0-9a-f-]{21}\n$`)
 	wantMatch(t, succeed(t, "new", "uuid1", "-n", "2"), `^([0-9a-f-]{14}1[0-9a-f-]{21}\n){2}$`)
 	ids := parseIDs(t, succeed(t, "new", "--node", "5", "--layout", "jssafe", "--count", "300"))
-	testdb.Distinct(t, ids)
-	testdb.Equal(t, [2]int{len(ids), snowflake.JSSafe().Decode(ids[299]).Node}, [2]int{300, 5})
+	check.Distinct(t, ids)
+	check.Equal(t, [2]int{len(ids), snowflake.JSSafe().Decode(ids[299]).Node}, [2]int{300, 5})
 }
 
 func TestDDLNewAndNodes(t *testing.T) {
@@ -137,16 +138,16 @@ func TestDDLNewAndNodes(t *testing.T) {
 		db, dsn := d.SQL(t), dsnOf(t, d)
 		testdb.Exec(t, db, "CREATE TABLE other (id int)")
 		for range 2 { // it does not make the table
-			testdb.Equal(t, gormid("", "nodes", "--dsn", dsn).code, exitFailure)
+			check.Equal(t, gormid("", "nodes", "--dsn", dsn).code, exitFailure)
 		}
 		testdb.Exec(t, db, strings.Split(strings.TrimSuffix(succeed(t, "ddl", d.Kind), ";\n"), ";")...)
 		testdb.Exec(t, db, "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('a', 1)")
-		testdb.Equal(t, succeed(t, "nodes", "--dsn", dsn), "NODE  STATE  UNTIL  HOST  PID\n")
+		check.Equal(t, succeed(t, "nodes", "--dsn", dsn), "NODE  STATE  UNTIL  HOST  PID\n")
 
 		lease := []string{"new", "--dsn", dsn, "--first-node", "3", "--nodes", "1", "-n", "5000"}
-		testdb.Distinct(t, parseIDs(t, succeed(t, lease...)+succeed(t, lease...)))
+		check.Distinct(t, parseIDs(t, succeed(t, lease...)+succeed(t, lease...)))
 		g, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{FirstNode: 4, Nodes: 1})
-		testdb.Must(t, err)
+		check.Must(t, err)
 		defer g.Close()
 		testdb.Exec(t, db, "INSERT INTO gormid_nodes SELECT 5, 1, 999, released, layout, 'gone', 7 FROM gormid_nodes WHERE node = 4")
 		wantMatch(t, succeed(t, "nodes", "--dsn", dsnOf(t, d.ReadOnly())),
@@ -156,9 +157,9 @@ func TestDDLNewAndNodes(t *testing.T) {
 
 func TestNodesMakesNoFile(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "a b?#%.db")
-	testdb.Equal(t, gormid("", "nodes", "--dsn", "sqlite:"+file).code, exitFailure)
+	check.Equal(t, gormid("", "nodes", "--dsn", "sqlite:"+file).code, exitFailure)
 	_, err := os.Stat(file)
-	testdb.Equal(t, os.IsNotExist(err), true)
+	check.Equal(t, os.IsNotExist(err), true)
 	succeed(t, "new", "--dsn", "sqlite:"+file)
 	wantMatch(t, succeed(t, "nodes", "--dsn", "sqlite://"+file), "released")
 }
@@ -168,7 +169,7 @@ func FuzzParseLayout(f *testing.F) {
 	f.Add("epoch=0,tick=1s,time=31,sequence=32")
 	f.Fuzz(func(t *testing.T, text string) {
 		if l, err := parseLayout(text); err == nil {
-			testdb.Must(t, l.Validate())
+			check.Must(t, l.Validate())
 		}
 	})
 }

@@ -19,7 +19,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/segment"
 	"github.com/gormid/gormid/snowflake"
 )
@@ -29,8 +30,8 @@ func startServer(t *testing.T, dsn string) (*exec.Cmd, string) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "serve", "--listen", "127.0.0.1:0", "--segment", "orders", "a/b")
 	cmd.Env = append(os.Environ(), "GORMID_RUN_MAIN=1", "GORMID_DSN="+dsn)
 	logs, err := cmd.StderrPipe()
-	testdb.Must(t, err)
-	testdb.Must(t, cmd.Start())
+	check.Must(t, err)
+	check.Must(t, cmd.Start())
 	line, _ := bufio.NewReader(logs).ReadString('\n')
 	wantMatch(t, line, "listening")
 	return cmd, "http://" + regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(line)[1]
@@ -81,17 +82,17 @@ func TestTwoInstancesNeverFailOrRepeat(t *testing.T) {
 		}
 		wg.Wait()
 		all := slices.Concat(ids[:]...)
-		testdb.Equal(t, len(all), requests)
-		testdb.Distinct(t, all)
+		check.Equal(t, len(all), requests)
+		check.Distinct(t, all)
 
 		for path, want := range map[string]int{"/healthz": 200, "/api/segment/get/a%2Fb": 200, "/api/segment/get/ORDERS": 404, "/": 404} {
 			code, _ := get(client, firstURL+path)
-			testdb.Equal(t, code, want)
+			check.Equal(t, code, want)
 		}
 		client.CloseIdleConnections()
 		for _, server := range []*exec.Cmd{first, second} {
-			testdb.Must(t, server.Process.Signal(syscall.SIGTERM))
-			testdb.Must(t, server.Wait())
+			check.Must(t, server.Process.Signal(syscall.SIGTERM))
+			check.Must(t, server.Wait())
 		}
 		wantMatch(t, succeed(t, "nodes", "--dsn", dsn), `PID\n(\d+ +released .*\n){2}$`)
 	})
@@ -99,26 +100,26 @@ func TestTwoInstancesNeverFailOrRepeat(t *testing.T) {
 
 func TestBeingUnableToIssueIs503(t *testing.T) {
 	g, err := snowflake.New(snowflake.Layout{}, 1)
-	testdb.Must(t, err)
-	testdb.Must(t, g.Close())
+	check.Must(t, err)
+	check.Must(t, g.Close())
 	server := httptest.NewServer(service{g, segment.New(nil, segment.Config{}), []string{"n"}}.handler())
 	defer server.Close()
 	for _, path := range []string{"/api/snowflake/get/x", "/api/segment/get/n", "/healthz"} {
 		code, _ := get(server.Client(), server.URL+path)
-		testdb.Equal(t, code, http.StatusServiceUnavailable)
+		check.Equal(t, code, http.StatusServiceUnavailable)
 	}
 }
 
 func TestShutdownWaitsForARequestUnderWay(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testdb.Must(t, err)
+	check.Must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	done := make(chan error, 1)
 	go func() {
 		done <- serveUntil(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			stop()
-			testdb.Eventually(t, "the listener is closed", func() bool {
+			check.Eventually(t, "the listener is closed", func() bool {
 				conn, err := net.Dial("tcp", listener.Addr().String())
 				return err != nil || conn.Close() != nil
 			})
@@ -127,6 +128,6 @@ func TestShutdownWaitsForARequestUnderWay(t *testing.T) {
 		}))
 	}()
 	_, body := get(http.DefaultClient, "http://"+listener.Addr().String())
-	testdb.Equal(t, body, "0 <nil>")
-	testdb.Must(t, <-done)
+	check.Equal(t, body, "0 <nil>")
+	check.Must(t, <-done)
 }

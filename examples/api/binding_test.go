@@ -11,7 +11,8 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/gin-gonic/gin/binding"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/opaque"
 	"github.com/gormid/gormid/types"
 	"github.com/gormid/gormid/uuidbin"
@@ -56,10 +57,10 @@ func testBinding[T fmt.Stringer](t *testing.T, id T, reason string) {
 			t.Run(source, func(t *testing.T) {
 				var got request
 				if err := bind(&got); text == "12x" {
-					testdb.ErrorHas(t, err, reason)
+					check.ErrorHas(t, err, reason)
 				} else {
-					testdb.Must(t, err)
-					testdb.Equal(t, got, request{id, &id, []T{id, id}})
+					check.Must(t, err)
+					check.Equal(t, got, request{id, &id, []T{id, id}})
 				}
 			})
 		}
@@ -76,6 +77,6 @@ func TestBadRequestsGetTheReason(t *testing.T) {
 	} {
 		w := httptest.NewRecorder()
 		router.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
-		testdb.Equal(t, fmt.Sprint(w.Code, " ", w.Body), want)
+		check.Equal(t, fmt.Sprint(w.Code, " ", w.Body), want)
 	}
 }

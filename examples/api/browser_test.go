@@ -13,7 +13,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 // driver loads the page in a frame, types and clicks as a person would, and
@@ -46,9 +47,9 @@ onload = async () => {
 func TestThePageInChromium(t *testing.T) {
 	chromium := testdb.Env(t, "CHROMIUM_BIN")
 	db, ids := testdb.New(t, "sqlite").Gorm(t, &Order{}), gormid.New(gormid.Config{})
-	testdb.Must(t, db.Use(ids))
+	check.Must(t, db.Use(ids))
 	defer ids.Close()
-	testdb.Must(t, db.Create(&Order{ID: 1<<63 - 1}).Error)
+	check.Must(t, db.Create(&Order{ID: 1<<63 - 1}).Error)
 
 	router, reports := routes(db), make(chan []byte, 1)
 	router.GET("/driver", func(c *gin.Context) { c.Data(http.StatusOK, "text/html", []byte(driver)) })
@@ -61,7 +62,7 @@ func TestThePageInChromium(t *testing.T) {
 
 	// Not t.TempDir: Chromium's helpers may still write there as the test ends.
 	profile, err := os.MkdirTemp("", "chromium")
-	testdb.Must(t, err)
+	check.Must(t, err)
 	defer os.RemoveAll(profile)
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -72,7 +73,7 @@ func TestThePageInChromium(t *testing.T) {
 		args = append(args, "--no-sandbox") // Chromium will not run as root otherwise
 	}
 	browser := exec.Command(chromium, args...)
-	testdb.Must(t, browser.Start())
+	check.Must(t, browser.Start())
 	defer func() {
 		_ = browser.Process.Kill()
 		_ = browser.Wait()
@@ -85,15 +86,15 @@ func TestThePageInChromium(t *testing.T) {
 	}
 	select {
 	case body := <-reports:
-		testdb.Must(t, json.Unmarshal(body, &report))
+		check.Must(t, json.Unmarshal(body, &report))
 	case <-time.After(2 * time.Minute):
 		t.Fatal("the page did not finish")
 	}
 	var stored []string
-	testdb.Must(t, db.Model(&Order{}).Order("id").Pluck("id", &stored).Error)
-	testdb.Equal(t, report.Created, stored[:7])
-	testdb.Equal(t, report.Pages, [][]string{stored[:5], stored[5:]})
-	testdb.Equal(t, [2]string{report.Odd, report.AsNumber}, [2]string{"9223372036854775807", "9223372036854776000"})
-	testdb.Equal(t, report.Fetched, "item 2")
-	testdb.Equal(t, report.Bad, `400: types: invalid id "12x": want decimal digits`)
+	check.Must(t, db.Model(&Order{}).Order("id").Pluck("id", &stored).Error)
+	check.Equal(t, report.Created, stored[:7])
+	check.Equal(t, report.Pages, [][]string{stored[:5], stored[5:]})
+	check.Equal(t, [2]string{report.Odd, report.AsNumber}, [2]string{"9223372036854775807", "9223372036854776000"})
+	check.Equal(t, report.Fetched, "item 2")
+	check.Equal(t, report.Bad, `400: types: invalid id "12x": want decimal digits`)
 }

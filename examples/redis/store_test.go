@@ -6,18 +6,19 @@ import (
 	"crypto/rand"
 	"testing"
 
-	"github.com/gormid/gormid/internal/segmenttest"
-	"github.com/gormid/gormid/internal/servers"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/segmenttest"
+	"github.com/gormid/gormid/internal/testkit/servers"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/segment"
 )
 
 func open(t *testing.T, url, prefix string) *Store {
 	client, err := connect(url)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { client.Close() })
 	store, err := NewStore(t.Context(), client, prefix)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	return store
 }
 
@@ -29,20 +30,20 @@ func TestTheStoreConforms(t *testing.T) {
 func TestCountersOutliveACrashAndLaxSettingsAreRefused(t *testing.T) {
 	testdb.Env(t, "REDIS_BIN")
 	server, err := servers.Start("redis")
-	testdb.Must(t, err)
+	check.Must(t, err)
 	defer server.Stop()
-	testdb.Must(t, run(t.Context(), server.DSN))
+	check.Must(t, run(t.Context(), server.DSN))
 
 	server.Crash()
-	testdb.Must(t, server.Resume())
+	check.Must(t, server.Resume())
 	store := open(t, server.DSN, "counter:")
 	var first int64
-	testdb.Eventually(t, "Redis has loaded its log", func() bool {
+	check.Eventually(t, "Redis has loaded its log", func() bool {
 		first, err = store.Reserve(t.Context(), "invoices", 1)
 		return err == nil
 	})
-	testdb.Equal(t, first, 1001)
+	check.Equal(t, first, 1001)
 
-	testdb.Must(t, store.client.ConfigSet(t.Context(), "appendfsync", "everysec").Err())
-	testdb.ErrorHas(t, run(t.Context(), server.DSN), "appendfsync everysec", "always")
+	check.Must(t, store.client.ConfigSet(t.Context(), "appendfsync", "everysec").Err())
+	check.ErrorHas(t, run(t.Context(), server.DSN), "appendfsync everysec", "always")
 }

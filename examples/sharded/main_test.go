@@ -6,7 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 func TestMain(m *testing.M) {
@@ -18,8 +19,8 @@ func TestMain(m *testing.M) {
 }
 
 func TestItRunsWithNoSetUp(t *testing.T) {
-	testdb.Must(t, run(t.Context(), "sqlite", nil, 10))
-	testdb.ErrorHas(t, run(t.Context(), "sqlite", []string{":memory:", ":memory:", ":memory:"}, 1), "power of two")
+	check.Must(t, run(t.Context(), "sqlite", nil, 10))
+	check.ErrorHas(t, run(t.Context(), "sqlite", []string{":memory:", ":memory:", ":memory:"}, 1), "power of two")
 }
 
 func TestTwoWritersPutEachRowOnItsShard(t *testing.T) {
@@ -48,18 +49,18 @@ func TestTwoWritersPutEachRowOnItsShard(t *testing.T) {
 				db    = d.Gorm(t)
 				users []User
 			)
-			testdb.Must(t, db.Preload("Orders").Find(&users).Error)
-			testdb.Equal(t, len(users) > 40, true)
-			testdb.Equal(t, db.Migrator().HasTable("gormid_nodes"), shard == 0)
+			check.Must(t, db.Preload("Orders").Find(&users).Error)
+			check.Equal(t, len(users) > 40, true)
+			check.Equal(t, db.Migrator().HasTable("gormid_nodes"), shard == 0)
 			for _, user := range users {
-				testdb.Equal(t, len(user.Orders), 2)
+				check.Equal(t, len(user.Orders), 2)
 				for _, id := range []int64{int64(user.ID), int64(user.Orders[0].ID), int64(user.Orders[1].ID)} {
-					testdb.Equal(t, id%4, int64(shard))
+					check.Equal(t, id%4, int64(shard))
 					all = append(all, id)
 				}
 			}
 		}
-		testdb.Equal(t, len(all), 2*200*3)
-		testdb.Distinct(t, all)
+		check.Equal(t, len(all), 2*200*3)
+		check.Distinct(t, all)
 	})
 }

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
-	"github.com/gormid/gormid/internal/lease/leasetest"
 	"github.com/gormid/gormid/internal/sqltable"
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/leasetest"
+	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 // The simulation's findings carry over to SQL only as far as this suite holds
@@ -37,7 +38,7 @@ func TestStoresConform(t *testing.T) {
 
 func conformSQL(t *testing.T, d testdb.DB) {
 	table, err := sqltable.Open(t.Context(), d.SQL(t), sqltable.Nodes, "")
-	testdb.Must(t, err)
+	check.Must(t, err)
 	conform(t, lease.SQL{Table: table})
 }
 
@@ -46,8 +47,8 @@ func conform(t *testing.T, s lease.Store) {
 	expect := func(first, last int64, want ...lease.Row) {
 		t.Helper()
 		rows, err := s.Rows(ctx, first, last)
-		testdb.Must(t, err)
-		testdb.Equal(t, append([]lease.Row(nil), rows...), want)
+		check.Must(t, err)
+		check.Equal(t, append([]lease.Row(nil), rows...), want)
 	}
 	swap := func(version int64, row lease.Row) bool {
 		swapped, err := s.Swap(ctx, version, row)
@@ -58,7 +59,7 @@ func conform(t *testing.T, s lease.Store) {
 	}
 
 	now, err := s.Now(ctx)
-	testdb.Must(t, err)
+	check.Must(t, err)
 	if off := time.Since(now); off.Abs() > time.Minute {
 		t.Fatalf("the clock is off by %v", off)
 	}
@@ -66,17 +67,17 @@ func conform(t *testing.T, s lease.Store) {
 	expect(lease.LayoutNode, math.MaxInt64)
 	high := lease.Row{Node: 1 << 40, Version: math.MaxInt64, Hi: math.MaxInt64, Layout: "l", Host: "hôte'", PID: 7}
 	low := lease.Row{Node: 0, Version: 1, Hi: 10, Layout: "l"}
-	testdb.Equal(t, swap(1, low), false)
-	testdb.Must(t, s.Insert(ctx, high))
-	testdb.Must(t, s.Insert(ctx, low))
-	testdb.ErrorHas(t, s.Insert(ctx, low))
+	check.Equal(t, swap(1, low), false)
+	check.Must(t, s.Insert(ctx, high))
+	check.Must(t, s.Insert(ctx, low))
+	check.ErrorHas(t, s.Insert(ctx, low))
 	expect(lease.LayoutNode, math.MaxInt64, low, high)
 	expect(0, 0, low)
 
 	released := lease.Row{Node: 0, Version: 2, Hi: 5, Released: true, Layout: "l", Host: "h", PID: 8}
-	testdb.Equal(t, swap(3, released), false)
-	testdb.Equal(t, swap(1, released), true)
-	testdb.Equal(t, swap(1, low), false)
+	check.Equal(t, swap(3, released), false)
+	check.Equal(t, swap(1, released), true)
+	check.Equal(t, swap(1, low), false)
 	for range 3 { // on any pooled connection
 		expect(0, math.MaxInt64, released, high)
 	}
@@ -96,5 +97,5 @@ func conform(t *testing.T, s lease.Store) {
 		})
 	}
 	wg.Wait()
-	testdb.Equal(t, [2]int64{inserted.Load(), swapped.Load()}, [2]int64{1, 1})
+	check.Equal(t, [2]int64{inserted.Load(), swapped.Load()}, [2]int64{1, 1})
 }

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/gormid/gormid/internal/servers"
+	"github.com/gormid/gormid/internal/testkit/servers"
 )
 
 func main() {

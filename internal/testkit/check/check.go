@@ -1,17 +1,13 @@
-package testdb
+// Package check holds the assertions that the tests share. It imports no driver.
+package check
 
 import (
-	"context"
 	"errors"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"gorm.io/gorm"
-	"gorm.io/gorm/logger"
 )
 
 // Must ends the test on an error.
@@ -70,34 +66,4 @@ func Eventually(t testing.TB, what string, done func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
-}
-
-// Statements is a GORM logger that keeps the SQL it sees.
-type Statements struct {
-	logger.Interface
-	mu  sync.Mutex
-	sql []string
-}
-
-// Record returns a session on db, and the statements that it will run.
-func Record(db *gorm.DB) (*gorm.DB, *Statements) {
-	s := &Statements{Interface: logger.Discard}
-	return db.Session(&gorm.Session{Logger: s}), s
-}
-
-// Trace implements logger.Interface.
-func (s *Statements) Trace(_ context.Context, _ time.Time, statement func() (string, int64), _ error) {
-	sql, _ := statement()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sql = append(s.sql, sql)
-}
-
-// Take returns the statements since the last call.
-func (s *Statements) Take() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	sql := s.sql
-	s.sql = nil
-	return sql
 }

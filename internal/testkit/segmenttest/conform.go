@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gormid/gormid/internal/testdb"
+	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/segment"
 )
 
@@ -26,7 +26,7 @@ func Conform(t *testing.T, open func() segment.Store) {
 
 	t.Run("counters start at 1, are dense, and outlive a store", func(t *testing.T) {
 		for _, name := range []string{"a", "b", "発注 '\"?", strings.Repeat("é", 128)} {
-			testdb.Equal(t, []int64{reserve(t, s, name, 2000), reserve(t, s, name, 1), reserve(t, open(), name, 5)}, []int64{1, 2001, 2002})
+			check.Equal(t, []int64{reserve(t, s, name, 2000), reserve(t, s, name, 1), reserve(t, open(), name, 5)}, []int64{1, 2001, 2002})
 		}
 	})
 	t.Run("concurrent grants never overlap", func(t *testing.T) {
@@ -46,33 +46,33 @@ func Conform(t *testing.T, open func() segment.Store) {
 		}
 		wg.Wait()
 		all := slices.Concat(ids[:]...)
-		testdb.Distinct(t, all)
-		testdb.Equal(t, all[len(all)-1], int64(len(all)))
+		check.Distinct(t, all)
+		check.Equal(t, all[len(all)-1], int64(len(all)))
 	})
 	t.Run("large counters are exact and never wrap", func(t *testing.T) {
 		reserve(t, s, "large", math.MaxInt64-10)
 		_, err := s.Reserve(t.Context(), "large", 11)
-		testdb.ErrorHas(t, err, "overflow")
-		testdb.Equal(t, reserve(t, s, "large", 1), math.MaxInt64-9)
+		check.ErrorHas(t, err, "overflow")
+		check.Equal(t, reserve(t, s, "large", 1), math.MaxInt64-9)
 	})
 	t.Run("a bad request grants nothing", func(t *testing.T) {
 		reserve(t, s, "bad", 10)
 		for _, n := range []int64{0, -5} {
 			_, err := s.Reserve(t.Context(), "bad", n)
-			testdb.ErrorHas(t, err)
+			check.ErrorHas(t, err)
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		_, err := s.Reserve(ctx, "bad", 1)
-		testdb.ErrorHas(t, err, "canceled")
-		testdb.Equal(t, reserve(t, s, "bad", 1), 11)
+		check.ErrorHas(t, err, "canceled")
+		check.Equal(t, reserve(t, s, "bad", 1), 11)
 	})
 	t.Run("Advance raises and never lowers", func(t *testing.T) {
 		a := segment.New(s, segment.Config{Strict: true})
 		defer a.Close()
-		testdb.Must(t, a.Advance(t.Context(), "advanced", 500))
-		testdb.Equal(t, reserve(t, s, "advanced", 1), 501)
-		testdb.Must(t, a.Advance(t.Context(), "advanced", 5))
-		testdb.Equal(t, reserve(t, s, "advanced", 1) > 501, true)
+		check.Must(t, a.Advance(t.Context(), "advanced", 500))
+		check.Equal(t, reserve(t, s, "advanced", 1), 501)
+		check.Must(t, a.Advance(t.Context(), "advanced", 5))
+		check.Equal(t, reserve(t, s, "advanced", 1) > 501, true)
 	})
 }

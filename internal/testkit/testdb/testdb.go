@@ -20,6 +20,8 @@ import (
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
+
+	"github.com/gormid/gormid/internal/testkit/check"
 )
 
 // DB says how to reach one database.
@@ -91,7 +93,7 @@ func NewOn(t testing.TB, kind, dsn string) DB {
 		return d.With("search_path=" + d.Schema)
 	}
 	config, err := mysqldriver.ParseDSN(dsn)
-	Must(t, err)
+	check.Must(t, err)
 	config.DBName, config.ParseTime = d.Schema, true
 	d.DSN = config.FormatDSN()
 	return d
@@ -114,8 +116,8 @@ func (d DB) With(params string) DB {
 func (d DB) SQL(t testing.TB) *sql.DB {
 	t.Helper()
 	db, err := sql.Open(d.Driver, d.DSN)
-	Must(t, err)
-	t.Cleanup(func() { Must(t, db.Close()) })
+	check.Must(t, err)
+	t.Cleanup(func() { check.Must(t, db.Close()) })
 	return db
 }
 
@@ -136,8 +138,8 @@ func (d DB) Dialector(t testing.TB) gorm.Dialector {
 func (d DB) Gorm(t testing.TB, models ...any) *gorm.DB {
 	t.Helper()
 	db, err := gorm.Open(d.Dialector(t), &gorm.Config{Logger: logger.Discard})
-	Must(t, err)
-	Must(t, db.AutoMigrate(models...))
+	check.Must(t, err)
+	check.Must(t, db.AutoMigrate(models...))
 	return db
 }
 

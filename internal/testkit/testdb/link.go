@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/gormid/gormid/internal/testkit/check"
 )
 
 // Link is a loopback relay to a test's database server. When it goes silent,
@@ -30,7 +32,7 @@ func NewLink(t testing.TB, d DB) *Link {
 		t.Skip("the DSN has no host:port to relay to")
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
+	check.Must(t, err)
 	l := &Link{DB: d}
 	l.DB.DSN = strings.Replace(d.DSN, match[1], listener.Addr().String(), 1)
 	go func() {
