@@ -19,6 +19,13 @@ import (
 	"github.com/gormid/gormid/types"
 )
 
+// Order is the model in the README.
+type Order struct {
+	ID     types.ID   `gorm:"primaryKey;snowflake"`
+	Ticket types.UUID `gorm:"uuidbin"`
+	Note   string     `gorm:"size:50"`
+}
+
 const ticketText = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
 
 var ticket, _ = types.ParseUUID(ticketText)
@@ -104,11 +111,14 @@ func TestAModelsOwnHookSeesTheIDAndHasTheLastWord(t *testing.T) {
 		"selects":  {func(_ *hooked, tx *gorm.DB) { tx.Statement.Selects = []string{"Saw"} }, 101, 102},
 	} {
 		t.Run(name, func(t *testing.T) {
-			db, h := use(t, testdb.New(t, "sqlite").Gorm(t, &hooked{}), fixedIDs()), hooked{Hook: c.hook}
+			db, h := testdb.New(t, "sqlite").Gorm(t, &hooked{}), hooked{Hook: c.hook}
+			check.Must(t, db.Use(gormid.New(fixedIDs())))
 			check.Must(t, db.Create(&h).Error)
 			h.Hook = nil
 			check.Equal(t, h, hooked{ID: c.id, Ref: c.ref, Saw: 101})
-			wantStored(t, db, "id", h)
+			var stored []hooked
+			check.Must(t, db.Find(&stored).Error)
+			check.Equal(t, stored, []hooked{h})
 		})
 	}
 }

@@ -1,6 +1,7 @@
-package gormid_test
+package plugin_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/logger"
+	"gorm.io/gorm/schema"
 	"gorm.io/plugin/dbresolver"
 
 	"github.com/gormid/gormid"
@@ -66,8 +68,8 @@ func TestAGivenGeneratorServesManyDatabasesAndStaysOpen(t *testing.T) {
 }
 
 func TestContradictorySettings(t *testing.T) {
-	g, funcs := &snowflake.Generator{}, fixedIDs().Generators
-	f, lease := funcs["snowflake"], snowflake.LeaseConfig{Nodes: 1}
+	f := func(context.Context, *schema.Field) (any, error) { return 1, nil }
+	g, funcs, lease := &snowflake.Generator{}, map[string]gormid.Func{"snowflake": f}, snowflake.LeaseConfig{Nodes: 1}
 	for want, config := range map[string]gormid.Config{
 		"Config.Snowflake and Config.Lease":            {Snowflake: g, Lease: lease},
 		"Config.Snowflake and Config.DisableSnowflake": {Snowflake: g, DisableSnowflake: true},

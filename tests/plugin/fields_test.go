@@ -1,4 +1,4 @@
-package gormid_test
+package plugin_test
 
 import (
 	"context"

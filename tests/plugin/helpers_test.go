@@ -1,4 +1,4 @@
-package gormid_test
+package plugin_test
 
 import (
 	"strings"
@@ -68,3 +68,7 @@ func wantVerbs(t *testing.T, statements *testdb.Statements, want string) {
 	}
 	check.Equal(t, strings.Join(verbs, " "), want)
 }
+
+const ticketText = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
+
+var ticket, _ = types.ParseUUID(ticketText)
