@@ -8,6 +8,7 @@ import (
 
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/segment"
 	"github.com/gormid/gormid/snowflake"
 )
@@ -34,16 +35,9 @@ type Config struct {
 // exactly, fails the Create.
 type Func func(context.Context, *schema.Field) (any, error)
 
-// The built-in tags, in lower case.
-const (
-	snowflakeTag = "snowflake"
-	uuidTag      = "uuidbin"
-	segmentTag   = "segment"
-)
-
 // funcs returns Generators by lower-case name, or what is wrong with c.
-func (c Config) funcs() (map[string]Func, error) {
-	funcs := map[string]Func{}
+func (c Config) funcs() (map[string]model.Func, error) {
+	funcs := map[string]model.Func{}
 	for name, f := range c.Generators {
 		tag := strings.ToLower(name)
 		switch {
@@ -65,7 +59,7 @@ func (c Config) funcs() (map[string]Func, error) {
 		{"Snowflake", c.Snowflake != nil},
 		{"Lease", c.Lease != snowflake.LeaseConfig{}},
 		{"DisableSnowflake", c.DisableSnowflake},
-		{`Generators["snowflake"]`, funcs[snowflakeTag] != nil},
+		{`Generators["snowflake"]`, funcs[model.SnowflakeTag] != nil},
 	} {
 		if choice.made {
 			choices = append(choices, "Config."+choice.name)
@@ -74,7 +68,7 @@ func (c Config) funcs() (map[string]Func, error) {
 	if len(choices) > 1 {
 		return nil, fmt.Errorf("gormid: %s contradict each other; set one of them", strings.Join(choices, " and "))
 	}
-	if c.Segments != nil && funcs[segmentTag] != nil {
+	if c.Segments != nil && funcs[model.SegmentTag] != nil {
 		return nil, errors.New(`gormid: Config.Segments and Config.Generators["segment"] contradict each other; set one of them`)
 	}
 	return funcs, nil

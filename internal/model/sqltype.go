@@ -1,4 +1,4 @@
-package gormid
+package model
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/types"
 )
 
@@ -58,7 +60,7 @@ var classes = func() map[string]class {
 
 var typePattern = regexp.MustCompile(`^\s*(\w*)( varying)?\s*(?:\(\s*(\d+)\s*(?:,\s*(\d+))?)?`)
 
-func declaredType(field *schema.Field, dialect string) sqlType {
+func declaredType(field *schema.Field, family dialect.Family) sqlType {
 	switch field.DataType {
 	case schema.Int, schema.Uint:
 		if field.Size <= 32 {
@@ -77,11 +79,11 @@ func declaredType(field *schema.Field, dialect string) sqlType {
 	scale, _ := strconv.Atoi(match[4])
 	t := sqlType{name: string(field.DataType), class: classes[match[1]], size: size - scale}
 	switch word := match[1] + match[2]; {
-	case word == "bigint", word == "integer" && dialect == "sqlite", word == "serial" && dialect == "mysql":
+	case word == "bigint", word == "integer" && family == dialect.SQLite, word == "serial" && family == dialect.MySQL:
 		t.class, t.size = numeric, 0 // bigint(11) is only a display width
 	case word == "char", word == "character", word == "binary":
 		t.size = cmp.Or(t.size, 1)
-	case t.class == numeric && word != "int8" && dialect == "mysql":
+	case t.class == numeric && word != "int8" && family == dialect.MySQL:
 		t.size = cmp.Or(t.size, 10)
 	}
 	return t
@@ -93,7 +95,7 @@ func (t sqlType) holds(c class, size int) bool {
 }
 
 func holdsInteger(tag string, field *schema.Field, t sqlType) error {
-	if goType := plainType(field.FieldType); goType.Kind() != reflect.String && (!isInteger(goType) || goType.Bits() < 64) {
+	if goType := rows.UnwrapType(field.FieldType); goType.Kind() != reflect.String && (!rows.IsInteger(goType) || goType.Bits() < 64) {
 		return fmt.Errorf("the %s tag needs a 64-bit integer or a string, not %v", tag, field.FieldType)
 	}
 	if !t.holds(numeric, integerDigits) && !t.holds(text, integerDigits) {
@@ -103,18 +105,18 @@ func holdsInteger(tag string, field *schema.Field, t sqlType) error {
 }
 
 // holdsUUID goes by how the field's type is bound: as bytes or as text.
-func holdsUUID(field *schema.Field, t sqlType, dialect string) error {
-	goType := plainType(field.FieldType)
+func holdsUUID(field *schema.Field, t sqlType, family dialect.Family) error {
+	goType := rows.UnwrapType(field.FieldType)
 	ours := goType == reflect.TypeFor[types.UUID]() || goType == reflect.TypeFor[types.SwappedUUID]()
 	switch {
 	case ours && field.TagSettings["TYPE"] == "":
-	case ours && dialect == "postgres", goType.Kind() == reflect.String, !ours && bindsAsText(goType):
+	case ours && family == dialect.Postgres, goType.Kind() == reflect.String, !ours && bindsAsText(goType):
 		if !t.holds(text, uuidLength) && t.class != nativeUUID {
 			return fmt.Errorf("%v is bound as text and needs a uuid column or one of %d characters, not %s; "+
 				"types.UUID with no type tag is stored in 16 bytes", field.FieldType, uuidLength, t.name)
 		}
-	case ours && dialect == "sqlite" && (t.class == nativeUUID || t.holds(text, uuidLength)): // any column keeps a blob
-	case ours, isBytes(goType):
+	case ours && family == dialect.SQLite && (t.class == nativeUUID || t.holds(text, uuidLength)): // any column keeps a blob
+	case ours, rows.IsBytes(goType):
 		padded := strings.HasPrefix(strings.ToLower(t.name), "binary") && t.size != 16
 		if !t.holds(binary, 16) || padded {
 			return fmt.Errorf("%v is bound as 16 bytes and needs a column such as binary(16), not %s; "+
@@ -129,7 +131,7 @@ func holdsUUID(field *schema.Field, t sqlType, dialect string) error {
 // bindsAsText recognises github.com/google/uuid.UUID and its like, without importing them.
 func bindsAsText(t reflect.Type) bool {
 	valuer, ok := reflect.New(t).Interface().(driver.Valuer)
-	if !ok || !isUUID(t) {
+	if !ok || !rows.IsUUID(t) {
 		return false
 	}
 	value, _ := valuer.Value()

@@ -1,4 +1,6 @@
-package gormid
+// Package rows reads and writes the value given to a Create, whether it is a
+// struct, a map or a list of either. It owns the plugin's reflection.
+package rows
 
 import (
 	"fmt"
@@ -9,17 +11,18 @@ import (
 	"gorm.io/gorm/schema"
 )
 
-// rows is the value given to Create: a struct or a map, or a list of either.
-type rows struct {
+// Rows is the value given to Create: a struct or a map, or a list of either.
+type Rows struct {
 	stmt    *gorm.Statement
 	len     int
 	structs reflect.Value // a struct, or a slice or array of structs or of pointers to them
 	maps    []map[string]any
 }
 
-// load refuses whatever could not be filled, or would make GORM panic.
-func (r *rows) load(stmt *gorm.Statement) error {
-	r.stmt = stmt
+// Load points r at the statement's value. It refuses whatever could not be
+// filled, or would make GORM panic.
+func (r *Rows) Load(stmt *gorm.Statement) error {
+	*r = Rows{stmt: stmt}
 	switch dest := stmt.Dest.(type) {
 	case map[string]any:
 		r.maps = []map[string]any{dest}
@@ -40,10 +43,10 @@ func (r *rows) load(stmt *gorm.Statement) error {
 	return nil
 }
 
-func (r *rows) countStructs() error {
+func (r *Rows) countStructs() error {
 	t, model := r.structs.Type(), r.stmt.Schema.ModelType
 	r.len = 1
-	if r.isList() {
+	if r.IsList() {
 		t, r.len = t.Elem(), r.structs.Len()
 	}
 	pointers := t.Kind() == reflect.Pointer
@@ -55,26 +58,36 @@ func (r *rows) countStructs() error {
 		return r.errorf(gorm.ErrInvalidData, "cannot fill %v; pass the model itself or a map[string]any", r.structs.Type())
 	}
 	for i := 0; pointers && i < r.len; i++ {
-		if !r.at(i).IsValid() {
+		if !r.Struct(i).IsValid() {
 			return r.errorf(gorm.ErrInvalidData, "element %d is nil", i)
 		}
 	}
-	if r.len > 0 && !r.at(0).CanAddr() {
+	if r.len > 0 && !r.Struct(0).CanAddr() {
 		return r.errorf(gorm.ErrInvalidValue, "cannot fill a copy; pass a pointer to the %v", r.structs.Kind())
 	}
 	return nil
 }
 
-func (r *rows) errorf(kind error, format string, args ...any) error {
+func (r *Rows) errorf(kind error, format string, args ...any) error {
 	return fmt.Errorf("gormid: %s: %s: %w", r.stmt.Schema.Name, fmt.Sprintf(format, args...), kind)
 }
 
-func (r *rows) isList() bool {
+// Len returns the number of rows.
+func (r *Rows) Len() int { return r.len }
+
+// Maps returns the rows if they are maps, and nil if they are structs.
+func (r *Rows) Maps() []map[string]any { return r.maps }
+
+// Structs returns the struct or the list of structs, and the invalid Value for maps.
+func (r *Rows) Structs() reflect.Value { return r.structs }
+
+// IsList reports whether the rows are a slice or an array of structs.
+func (r *Rows) IsList() bool {
 	return r.structs.Kind() == reflect.Slice || r.structs.Kind() == reflect.Array
 }
 
-// at returns struct i.
-func (r *rows) at(i int) reflect.Value {
+// Struct returns struct i.
+func (r *Rows) Struct(i int) reflect.Value {
 	v := r.structs
 	if v.Kind() != reflect.Struct {
 		v = v.Index(i)
@@ -85,12 +98,12 @@ func (r *rows) at(i int) reflect.Value {
 	return v
 }
 
-// get returns the invalid Value for a field that row i lacks.
-func (r *rows) get(i int, field *schema.Field) reflect.Value {
+// Get returns a field of row i, or the invalid Value if the row lacks it.
+func (r *Rows) Get(i int, field *schema.Field) reflect.Value {
 	if r.maps != nil {
-		return reflect.ValueOf(r.maps[i][r.key(i, field)])
+		return reflect.ValueOf(r.maps[i][r.Key(i, field)])
 	}
-	v := r.at(i)
+	v := r.Struct(i)
 	for _, index := range field.StructField.Index {
 		if index >= 0 {
 			v = v.Field(index)
@@ -101,19 +114,19 @@ func (r *rows) get(i int, field *schema.Field) reflect.Value {
 	return v
 }
 
-// set has write change a field of row i. Unlike field.Set, it allocates nothing for a struct.
-func (r *rows) set(i int, field *schema.Field, write func(reflect.Value)) {
+// Set calls write to change a field of row i. Unlike field.Set, it allocates nothing for a struct.
+func (r *Rows) Set(i int, field *schema.Field, write func(reflect.Value)) {
 	if r.maps == nil {
-		write(field.ReflectValueOf(r.stmt.Context, r.at(i)))
+		write(field.ReflectValueOf(r.stmt.Context, r.Struct(i)))
 		return
 	}
 	v := reflect.New(field.FieldType).Elem()
 	write(v)
-	r.maps[i][r.key(i, field)] = v.Interface()
+	r.maps[i][r.Key(i, field)] = v.Interface()
 }
 
-// key returns the name that map i has for a field, or else the column's.
-func (r *rows) key(i int, field *schema.Field) string {
+// Key returns the name that map i has for a field, or else the column's.
+func (r *Rows) Key(i int, field *schema.Field) string {
 	if _, ok := r.maps[i][field.DBName]; !ok {
 		for key := range r.maps[i] {
 			if field.Schema.LookUpField(key) == field {

@@ -1,4 +1,4 @@
-package gormid
+package upsert
 
 import (
 	"database/sql"
@@ -11,6 +11,9 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/rows"
 )
 
 // rowsPerQuery is under SQLite's limit of 500 terms in a compound SELECT, and
@@ -19,13 +22,13 @@ const rowsPerQuery = 400
 
 // finder reads the stored rows that an INSERT's rows became or ran into.
 type finder struct {
-	*create
+	*Upsert
 	values clause.Values   // as inserted
 	fields []*schema.Field // to read
 }
 
 type search struct {
-	key  uniqueKey
+	key  model.UniqueKey
 	lock bool
 }
 
@@ -35,7 +38,7 @@ func (f finder) findAll(rows []int, searches []search) ([]int, error) {
 	found := make([]bool, len(f.values.Values))
 	for _, s := range searches {
 		searchable := slices.DeleteFunc(slices.Clone(rows), func(row int) bool {
-			return f.keyValues(s.key, row) == nil || s.lock && f.upsert.isFresh(s.key, row)
+			return f.keyValues(s.key, row) == nil || s.lock && f.isFresh(s.key, row)
 		})
 		for chunk := range slices.Chunk(searchable, rowsPerQuery) {
 			matches, err := f.query(s, chunk)
@@ -46,7 +49,7 @@ func (f finder) findAll(rows []int, searches []search) ([]int, error) {
 				if found[row] = len(stored) == 1; !found[row] {
 					continue // the key is not unique after all
 				}
-				if err := f.adopt(row, f.fields, stored[0]); err != nil {
+				if err := f.copyStoredRow(row, f.fields, stored[0]); err != nil {
 					return nil, err
 				}
 			}
@@ -57,16 +60,16 @@ func (f finder) findAll(rows []int, searches []search) ([]int, error) {
 }
 
 // keyValues returns what a row inserted for a key, or nil if some of it is NULL or unknown.
-func (f finder) keyValues(key uniqueKey, row int) (values []any) {
-	for _, part := range key.parts {
+func (f finder) keyValues(key model.UniqueKey, row int) (values []any) {
+	for _, part := range key.Parts {
 		var value any
-		if i := slices.IndexFunc(f.values.Columns, func(c clause.Column) bool { return c.Name == part.column }); i >= 0 {
+		if i := slices.IndexFunc(f.values.Columns, func(c clause.Column) bool { return c.Name == part.Column }); i >= 0 {
 			value = f.values.Values[row][i]
-		} else if field := f.model.schema.FieldsByDBName[part.column]; field != nil {
+		} else if field := f.model.Schema.FieldsByDBName[part.Column]; field != nil {
 			value = field.DefaultValueInterface
 		}
 		expr, _ := value.(clause.Expr)
-		if !plain(reflect.ValueOf(value)).IsValid() || expr.SQL == "DEFAULT" || expr.SQL == "NULL" {
+		if !rows.Unwrap(reflect.ValueOf(value)).IsValid() || expr.SQL == "DEFAULT" || expr.SQL == "NULL" {
 			return nil
 		}
 		values = append(values, value)
@@ -117,7 +120,7 @@ func (f finder) query(s search, rows []int) (matches map[int][][]any, err error)
 // locking read never turns into a scan.
 func (f finder) build(s search, rows []int) (string, []any) {
 	stmt := f.db.Statement
-	q := &gorm.Statement{DB: f.db, Context: stmt.Context, Schema: f.model.schema, Table: stmt.Table, TableExpr: stmt.TableExpr}
+	q := &gorm.Statement{DB: f.db, Context: stmt.Context, Schema: f.model.Schema, Table: stmt.Table, TableExpr: stmt.TableExpr}
 	table := clause.Table{Name: clause.CurrentTable}
 	if insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert); insert.Table.Name != "" {
 		table = insert.Table
@@ -141,11 +144,11 @@ func (f finder) build(s search, rows []int) (string, []any) {
 			if i > 0 {
 				q.SQL.WriteString(" AND ")
 			}
-			s.key.parts[i].writeEquals(q, value)
+			writeEquals(q, s.key.Parts[i], value)
 		}
-		if s.key.where != nil {
+		if s.key.Where != nil {
 			q.SQL.WriteString(" AND (")
-			clause.Where{Exprs: s.key.where}.Build(q)
+			clause.Where{Exprs: s.key.Where}.Build(q)
 			q.SQL.WriteString(")")
 		}
 		q.SQL.WriteString(after)
@@ -153,17 +156,17 @@ func (f finder) build(s search, rows []int) (string, []any) {
 	return q.SQL.String(), q.Vars
 }
 
-func (p keyPart) writeEquals(q *gorm.Statement, value any) {
-	column := q.Quote(p.column)
-	if p.expression != "" {
+func writeEquals(q *gorm.Statement, p model.KeyPart, value any) {
+	column := q.Quote(p.Column)
+	if p.Expression != "" {
 		// The index's expression is applied to the value by giving it the column's name.
-		q.SQL.WriteString("(" + p.expression + ") = (SELECT " + p.expression + " FROM (SELECT ")
+		q.SQL.WriteString("(" + p.Expression + ") = (SELECT " + p.Expression + " FROM (SELECT ")
 		q.AddVar(q, value)
 		q.SQL.WriteString(" AS " + column + ") AS inserted)")
 		return
 	}
-	if p.collation != "" {
-		column += " COLLATE " + p.collation
+	if p.Collation != "" {
+		column += " COLLATE " + p.Collation
 	}
 	q.SQL.WriteString(column + " = ")
 	q.AddVar(q, value)

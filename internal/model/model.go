@@ -1,0 +1,68 @@
+// Package model turns a GORM schema's tags into columns, each with one source
+// of values. It also owns what a model says about its table: whether a column
+// type can hold an id, and which keys are unique.
+package model
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"gorm.io/gorm/schema"
+)
+
+// Model is what the tags of one struct type ask for.
+type Model struct {
+	Schema *schema.Schema
+	// Columns has those with a shard key last, as that key may be another of them.
+	Columns []*Column
+	// Err has every bad tag. A model with one cannot be created.
+	Err error
+	// UniqueKeys returns the declared keys other than the primary one.
+	UniqueKeys func() ([]UniqueKey, error)
+
+	namer         schema.Namer
+	insertSchemas sync.Map // by the joined names of the columns
+}
+
+// Column is a tagged field.
+type Column struct {
+	Field    *schema.Field
+	ShardKey *schema.Field // named by shardBy, or nil
+
+	source  source
+	sqlType sqlType
+}
+
+// FieldError says which field err is about.
+func FieldError(field *schema.Field, err error) error {
+	return fmt.Errorf("gormid: %s.%s: %w", field.Schema.Name, field.Name, err)
+}
+
+// InsertSchema returns a schema in which the named columns have no database
+// default and cannot be updated.
+func (m *Model) InsertSchema(columns []string) (*schema.Schema, error) {
+	key := strings.Join(columns, "\x00")
+	if s, ok := m.insertSchemas.Load(key); ok {
+		return s.(*schema.Schema), nil
+	}
+	s, err := m.reparse()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range columns {
+		field := s.FieldsByDBName[name]
+		field.HasDefaultValue, field.Updatable = false, false
+	}
+	s.FieldsWithDefaultDBValue = slices.DeleteFunc(s.FieldsWithDefaultDBValue, func(f *schema.Field) bool { return !f.HasDefaultValue })
+	m.insertSchemas.Store(key, s)
+	return s, nil
+}
+
+// reparse returns a schema of the model that is ours to change. GORM's cached
+// one is shared with every other statement.
+func (m *Model) reparse() (*schema.Schema, error) {
+	return schema.Parse(reflect.New(m.Schema.ModelType).Interface(), &sync.Map{}, m.namer)
+}

@@ -1,0 +1,122 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/segment"
+	"github.com/gormid/gormid/snowflake"
+)
+
+// source is where a column's values come from. It fills a whole column at a
+// time, because columns that took turns at one generator would each get only
+// some remainders of id % N.
+type source interface {
+	fill(*Cells, Pass) error
+}
+
+type snowflakeSource struct{ ids *snowflake.Generator }
+
+func (s snowflakeSource) fill(c *Cells, pass Pass) error {
+	var buffer [64]int64 // on the stack, so that a Create allocates nothing for it
+	for row, left := 0, c.countZeros(); left > 0; left -= len(buffer) {
+		ids := buffer[:min(left, len(buffer))]
+		if err := s.ids.Fill(pass.Context, ids); err != nil {
+			return err
+		}
+		row = c.setIntegers(row, ids)
+	}
+	return nil
+}
+
+type segmentSource struct {
+	counters *segment.Allocator
+	name     string
+}
+
+// fill makes one call, which in strict mode is one round trip.
+func (s segmentSource) fill(c *Cells, pass Pass) error {
+	ids := make([]int64, c.countZeros())
+	if len(ids) == 0 {
+		return nil
+	}
+	if err := s.counters.Fill(pass.Context, s.name, ids); err != nil {
+		return err
+	}
+	c.setIntegers(0, ids)
+	return nil
+}
+
+type uuidSource func() [16]byte
+
+func (next uuidSource) fill(c *Cells, _ Pass) error {
+	for i := range c.rows.Len() {
+		if c.isZero(i) {
+			c.set(i, func(v reflect.Value) { rows.SetUUID(v, next()) })
+		}
+	}
+	return nil
+}
+
+type customSource Func
+
+func (next customSource) fill(c *Cells, pass Pass) error {
+	for i := range c.rows.Len() {
+		if !c.isZero(i) {
+			continue
+		}
+		result, err := next(pass.Context, c.Field)
+		if err != nil {
+			return err
+		}
+		value, err := c.convert(result)
+		if err != nil {
+			return err
+		}
+		c.set(i, func(v reflect.Value) { v.Set(value) })
+	}
+	return nil
+}
+
+// dryRunSource keeps the ids of a generator that holds no lease out of real tables.
+type dryRunSource struct{ source }
+
+func (s dryRunSource) fill(c *Cells, pass Pass) error {
+	if !pass.DryRun {
+		return errors.New("the plugin was installed on a DryRun handle and holds no lease; use another for live statements")
+	}
+	return s.source.fill(c, pass)
+}
+
+type shardedSource struct {
+	ids  *snowflake.Generator
+	mask int64
+}
+
+// fill also replaces a generated id whose key a hook or an association has since
+// changed. A row whose key is zero waits for a later pass.
+func (s shardedSource) fill(c *Cells, pass Pass) error {
+	for i := range c.rows.Len() {
+		blank := c.isZero(i)
+		if !blank && !c.IsGenerated(i) {
+			continue
+		}
+		key, ok := rows.IntegerOf(c.rows.Get(i, c.ShardKey))
+		id, _ := rows.IntegerOf(c.rows.Get(i, c.Field))
+		switch {
+		case !ok:
+			return fmt.Errorf("its shardBy key %s is not an integer", c.ShardKey.Name)
+		case key == 0 && pass.Last:
+			return fmt.Errorf("its shardBy key %s is zero", c.ShardKey.Name)
+		case key != 0 && (blank || (id^key)&s.mask != 0):
+			id, err := s.ids.NextFor(pass.Context, key)
+			if err != nil {
+				return err
+			}
+			c.set(i, func(v reflect.Value) { rows.SetInteger(v, id) })
+		}
+	}
+	return nil
+}
