@@ -7,7 +7,9 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/types"
 )
 
@@ -77,4 +79,10 @@ func (ID[K]) GormDataType() string { return types.ID(0).GormDataType() }
 // GormValue is like [types.ID.GormValue].
 func (id ID[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
 	return types.ID(id).GormValue(ctx, db)
+}
+
+// QueryClauses is like [types.ID.QueryClauses].
+func (ID[K]) QueryClauses(field *schema.Field) []clause.Interface {
+	idfield.Adapt[ID[K]](field)
+	return nil
 }

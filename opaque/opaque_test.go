@@ -7,9 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
-	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/opaque"
 )
 
@@ -120,31 +118,6 @@ func TestIDInJSON(t *testing.T) {
 	check.ErrorHas(t, json.Unmarshal([]byte("8"), &id), "number")
 	check.ErrorHas(t, json.Unmarshal([]byte(`"8"`), &id), "no order id")
 	check.Equal(t, id, 7)
-}
-
-func TestIDIsFilledAndStoredAsANumber(t *testing.T) {
-	type Order struct {
-		ID     OrderID `gorm:"primaryKey;snowflake"`
-		Parent *OrderID
-	}
-	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		db, ids := d.Gorm(t, &Order{}), gormid.New(gormid.Config{})
-		check.Must(t, db.Use(ids))
-		defer ids.Close()
-		orders := make([]Order, 2)
-		check.Must(t, db.Create(orders).Error)
-
-		var (
-			param  OrderID
-			found  Order
-			number int64
-		)
-		check.Must(t, param.UnmarshalParam(orders[1].ID.String()))
-		check.Must(t, db.First(&found, param).Error)
-		check.Equal(t, found, orders[1])
-		check.Must(t, db.Raw("SELECT max(id) FROM orders").Scan(&number).Error)
-		check.Equal(t, number, int64(found.ID))
-	})
 }
 
 func FuzzDecode(f *testing.F) {

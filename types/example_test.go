@@ -16,7 +16,7 @@ func ExampleID() {
 	text, _ := json.Marshal(order)
 	fmt.Println(string(text))
 	// Output:
-	// types: invalid id "1541815603606036500": JavaScript may have rounded a number this large; send the id as a string
+	// types: invalid id "1541815603606036500": JavaScript may have rounded a number this large; send the id as a string. If it was sent as one, remove the ",string" option from the field's json tag
 	// {"ID":"1541815603606036480"}
 }
 

@@ -1,14 +1,10 @@
 package types
 
 import (
-	"context"
 	"database/sql/driver"
 	"fmt"
 	"math"
 	"strconv"
-
-	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 )
 
 // ID is a 64-bit id. It is a bigint in SQL, never auto-increment, and a decimal
@@ -56,7 +52,8 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	if f, _ := strconv.ParseFloat(string(data), 64); math.Abs(f) > maxSafe {
-		return badID(data, "JavaScript may have rounded a number this large; send the id as a string")
+		return badID(data, "JavaScript may have rounded a number this large; send the id as a string. "+
+			`If it was sent as one, remove the ",string" option from the field's json tag`)
 	}
 	return badID(data, "want a string of decimal digits")
 }
@@ -93,13 +90,4 @@ func (id *ID) Scan(src any) error {
 		return fmt.Errorf("types: cannot scan %T into an ID", src)
 	}
 	return nil
-}
-
-// GormDataType names the column type. GORM would make a key of its own "int"
-// type auto-increment.
-func (ID) GormDataType() string { return "bigint" }
-
-// GormValue binds the id as a plain int64, which sharding plugins look for.
-func (id ID) GormValue(context.Context, *gorm.DB) clause.Expr {
-	return clause.Expr{SQL: "?", Vars: []any{int64(id)}}
 }

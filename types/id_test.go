@@ -85,7 +85,7 @@ func TestErrorsQuoteAShortPrefix(t *testing.T) {
 	}{new(types.ID), new(types.UUID), new(types.SwappedUUID)} {
 		for _, err := range []error{v.UnmarshalParam(long), v.UnmarshalJSON([]byte(long)), v.Scan([]byte(long))} {
 			check.ErrorHas(t, err, `"9999`, "…")
-			if len(err.Error()) > 200 {
+			if len(err.Error()) > 250 {
 				t.Errorf("%T: an error of %d bytes", v, len(err.Error()))
 			}
 		}
@@ -146,4 +146,16 @@ func FuzzIDJSON(f *testing.F) {
 		check.Must(t, err)
 		check.Equal(t, int64(id), want)
 	})
+}
+
+// Before Go 1.27, the option strips the quotes, and the id looks like a bare number.
+func TestTheStringOptionIsNamedWhenItFails(t *testing.T) {
+	var row struct {
+		ID types.ID `json:"id,string"`
+	}
+	if err := json.Unmarshal([]byte(`{"id":"1541815603606036480"}`), &row); err != nil {
+		check.ErrorHas(t, err, `remove the ",string" option`)
+	} else {
+		check.Equal(t, row.ID, 1541815603606036480)
+	}
 }

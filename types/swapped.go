@@ -1,13 +1,8 @@
 package types
 
 import (
-	"context"
 	"database/sql/driver"
 	"time"
-
-	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
-	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/uuidbin"
 )
@@ -69,24 +64,3 @@ func (u *SwappedUUID) Scan(src any) error {
 	}
 	return nil
 }
-
-// GormDataType names the type to GORM.
-func (SwappedUUID) GormDataType() string { return UUID{}.GormDataType() }
-
-// GormDBDataType returns the column type for db, unless the field has a type tag.
-func (SwappedUUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
-	return UUID{}.GormDBDataType(db, field)
-}
-
-// GormValue binds canonical text on Postgres and swapped bytes elsewhere.
-func (u SwappedUUID) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
-	if db.Name() == "postgres" {
-		return UUID(u).GormValue(ctx, db)
-	}
-	return clause.Expr{SQL: "?", Vars: []any{boundSwapped(u.Bytes())}}
-}
-
-// boundSwapped is to SwappedUUID what boundUUID is to UUID.
-type boundSwapped []byte
-
-func (b boundSwapped) String() string { return UUID(uuidbin.Unswap([16]byte(b))).String() }

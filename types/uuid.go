@@ -1,15 +1,10 @@
 package types
 
 import (
-	"context"
 	"database/sql/driver"
 	"encoding/binary"
 	"fmt"
 	"time"
-
-	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
-	"gorm.io/gorm/schema"
 )
 
 // UUID is a UUID that is stored in 16 bytes: binary(16) on MySQL, uuid on
@@ -104,33 +99,3 @@ func (u *UUID) Scan(src any) error {
 	}
 	return nil
 }
-
-// GormDataType names the type to GORM.
-func (UUID) GormDataType() string { return "uuid" }
-
-// GormDBDataType returns the column type for db, unless the field has a type tag.
-func (UUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
-	switch {
-	case field != nil && field.TagSettings["TYPE"] != "":
-		return ""
-	case db.Name() == "postgres":
-		return "uuid"
-	case db.Name() == "sqlite":
-		return "blob"
-	}
-	return "binary(16)"
-}
-
-// GormValue binds text on Postgres and bytes elsewhere.
-func (u UUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
-	if db.Name() == "postgres" {
-		return clause.Expr{SQL: "?", Vars: []any{u.String()}}
-	}
-	return clause.Expr{SQL: "?", Vars: []any{boundUUID(u.Bytes())}}
-}
-
-// boundUUID is bytes to a driver, and a UUID rather than "<binary>" in GORM's
-// log. A Value method would hide String from the log.
-type boundUUID []byte
-
-func (b boundUUID) String() string { return UUID(b).String() }

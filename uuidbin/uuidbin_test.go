@@ -15,7 +15,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gormid/gormid/internal/testkit/check"
-	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
 // versions gives each generator in the order that it promises.
@@ -40,21 +39,6 @@ func TestSwapMatchesTheMySQLManual(t *testing.T) {
 	swapped := Swap(u)
 	check.Equal(t, strings.ToUpper(hex.EncodeToString(swapped[:])), "1026BABA6CCD780C95645B8C656024DB")
 	check.Equal(t, Unswap(swapped), u)
-}
-
-func TestSwapMatchesMySQL(t *testing.T) {
-	db := testdb.New(t, "mysql").SQL(t)
-	for range 50 {
-		u := uuid.UUID(NewV1())
-		swapped := Swap(u)
-		var (
-			stored []byte
-			text   string
-		)
-		check.Must(t, db.QueryRow("SELECT UUID_TO_BIN(?, 1), BIN_TO_UUID(?, 1)", u.String(), swapped[:]).Scan(&stored, &text))
-		check.Equal(t, stored, swapped[:])
-		check.Equal(t, text, u.String())
-	}
 }
 
 func TestAnotherLibraryReadsThem(t *testing.T) {

@@ -1,0 +1,113 @@
+package types
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/uuidbin"
+)
+
+// GormDataType names the column type. GORM would make a key of its own "int"
+// type auto-increment.
+func (ID) GormDataType() string { return "bigint" }
+
+// GormValue binds the id as a plain int64, which sharding plugins look for.
+func (id ID) GormValue(context.Context, *gorm.DB) clause.Expr { return bind(int64(id)) }
+
+// QueryClauses is for GORM, which calls it when it parses a model. It makes
+// GORM read and set the field as it does an integer, and returns no clause.
+func (ID) QueryClauses(field *schema.Field) []clause.Interface {
+	idfield.Adapt[ID](field)
+	return nil
+}
+
+// GormDataType names the type to GORM.
+func (UUID) GormDataType() string { return idfield.DataType }
+
+// GormDBDataType returns the column type for db, unless the field has a type
+// tag or is a foreign key that must have the type of its key.
+func (UUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
+	return idfield.ColumnType(db, field)
+}
+
+// GormValue binds text on Postgres and bytes elsewhere.
+//
+// Postgres under another dialect name gets bytes too, because its tables may
+// have bytea columns. pgx stores 16 bytes in a uuid column just as well.
+func (u UUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
+	switch {
+	case db.Name() == "postgres":
+		return bind(u.String())
+	case idfield.MayMeetNativeColumn(db):
+		// The driver sends bytes as characters, which MariaDB's uuid type would try
+		// to parse. A binary string suits both that type and binary(16).
+		return clause.Expr{SQL: "UNHEX(REPLACE(?,'-',''))", Vars: []any{u.String()}}
+	}
+	stored := boundUUID(u.Bytes())
+	return bind(&stored)
+}
+
+// QueryClauses is like [ID.QueryClauses]. It also makes GORM bind a UUID's text
+// as the UUID, in a map and wherever else GORM knows the column.
+func (UUID) QueryClauses(field *schema.Field) []clause.Interface {
+	idfield.Adapt[UUID](field)
+	return nil
+}
+
+// GormDataType names the type to GORM.
+func (SwappedUUID) GormDataType() string { return idfield.DataType }
+
+// GormDBDataType is like [UUID.GormDBDataType].
+func (SwappedUUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
+	return idfield.ColumnType(db, field)
+}
+
+// GormValue binds canonical text on Postgres and swapped bytes elsewhere.
+func (u SwappedUUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
+	switch {
+	case db.Name() == "postgres":
+		return bind(u.String())
+	case dialect.Of(db.Dialector) == dialect.Postgres && !idfield.HasByteaColumn(db.Statement):
+		return bind(swappedText(u.String()))
+	}
+	stored := boundSwapped(u.Bytes())
+	return bind(&stored)
+}
+
+// QueryClauses is like [UUID.QueryClauses].
+func (SwappedUUID) QueryClauses(field *schema.Field) []clause.Interface {
+	idfield.Adapt[SwappedUUID](field)
+	return nil
+}
+
+// bind must never get a slice. GORM binds the values of a raw subquery or a join
+// condition a second time, and then takes a slice after "(" for a list of keys.
+func bind(value any) clause.Expr { return clause.Expr{SQL: "?", Vars: []any{value}} }
+
+// boundUUID is bytes to a driver, and a UUID rather than "<binary>" in GORM's
+// log. A Value method would hide String from the log.
+type boundUUID []byte
+
+func (b boundUUID) String() string { return UUID(b).String() }
+
+// boundSwapped is to SwappedUUID what boundUUID is to UUID.
+type boundSwapped []byte
+
+func (b boundSwapped) String() string { return SwappedUUID(uuidbin.Unswap([16]byte(b))).String() }
+
+// swappedText is for Postgres under another dialect name, where the column's
+// type is not known. It is canonical text for a uuid column.
+type swappedText string
+
+func (s swappedText) String() string { return string(s) }
+
+// BytesValue is what pgx calls instead when the column is a bytea.
+func (s swappedText) BytesValue() ([]byte, error) {
+	u, err := parseSwapped(string(s))
+	return u.Bytes(), err
+}
