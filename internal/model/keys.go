@@ -10,6 +10,7 @@ import (
 
 // UniqueKey is a set of columns that at most one row matches.
 type UniqueKey struct {
+	Name  string // as the database knows it; empty for a key that the model declares
 	Parts []KeyPart
 	Where []clause.Expression // of a partial index
 }
@@ -38,6 +39,20 @@ func (k UniqueKey) SameColumns(other UniqueKey) bool {
 	return len(k.Parts) == len(other.Parts) && !slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return !other.Has(p.Column) })
 }
 
+// Columns returns the column of each part.
+func (k UniqueKey) Columns() []string {
+	columns := make([]string, len(k.Parts))
+	for i, part := range k.Parts {
+		columns[i] = part.Column
+	}
+	return columns
+}
+
+// IsPlain reports whether k covers every row, and compares its columns as = does.
+func (k UniqueKey) IsPlain() bool {
+	return k.Where == nil && !slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return p != KeyPart{Column: p.Column} })
+}
+
 // parseUniqueKeys returns the model's keys other than the primary one.
 func (m *Model) parseUniqueKeys() ([]UniqueKey, error) {
 	s, err := m.reparse() // ParseIndexes writes to the schema
@@ -62,8 +77,14 @@ func keyOfIndex(index *schema.Index) (key UniqueKey) {
 	for _, f := range index.Fields {
 		key.Parts = append(key.Parts, KeyPart{f.DBName, f.Expression, f.Collate})
 	}
-	if index.Where != "" {
-		key.Where = []clause.Expression{clause.Expr{SQL: index.Where}}
-	}
+	key.Where = Predicate(index.Where)
 	return key
+}
+
+// Predicate returns the Where of an index with that condition, which may be empty.
+func Predicate(sql string) []clause.Expression {
+	if sql == "" {
+		return nil
+	}
+	return []clause.Expression{clause.Expr{SQL: sql}}
 }

@@ -103,7 +103,11 @@ func (r *Rows) Get(i int, field *schema.Field) reflect.Value {
 	if r.maps != nil {
 		return reflect.ValueOf(r.maps[i][r.Key(i, field)])
 	}
-	v := r.Struct(i)
+	return FieldOf(r.Struct(i), field)
+}
+
+// FieldOf returns a field of a struct, or the invalid Value if it lies behind a nil pointer.
+func FieldOf(v reflect.Value, field *schema.Field) reflect.Value {
 	for _, index := range field.StructField.Index {
 		if index >= 0 {
 			v = v.Field(index)

@@ -4,6 +4,7 @@
 package upsert
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,22 +13,34 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 )
 
 const conflictClause = "ON CONFLICT"
 
-// Upsert is what must be known from before the INSERT.
+// Upsert is one statement. A "row" in this package is an index into the rows of its INSERT.
 type Upsert struct {
+	*Database
 	db       *gorm.DB
+	pool     gorm.ConnPool // the INSERT's
 	model    *model.Model
 	rows     *rows.Rows
+	table    string // quoted
 	conflict clause.OnConflict
-	order    []int             // for each row of the INSERT, which of the caller's it is
+	order    []int             // for each row, which of the caller's it is
 	tagged   []*schema.Field   // the tagged fields that are inserted
-	fresh    map[string][]bool // by column and row of the INSERT: was it generated just now?
-	undo     []func()
+	fresh    map[string][]bool // by column and row: was the value generated just now?
+	keyless  []bool            // by row: has it no primary key, or one that the database assigns?
+	primary  model.UniqueKey
+	keys     []model.UniqueKey // the others that a row may hit, likeliest first
+	// onlyTarget is set if the database was told to handle no conflict but on the
+	// one key in keys or, if that is empty, on the primary key.
+	onlyTarget bool
+	isSave     bool       // the statement comes from Save
+	returning  *returning // nil if the INSERT has no RETURNING
+	undo       []func()
 }
 
 // Column is a tagged column that the statement inserts.
@@ -49,10 +62,19 @@ func ConflictOf(stmt *gorm.Statement) clause.OnConflict {
 	return conflict
 }
 
-// Plan adjusts the statement just before its INSERT. Call Restore after it.
-func Plan(db *gorm.DB, m *model.Model, r *rows.Rows, columns []Column) *Upsert {
-	u := &Upsert{db: db, model: m, rows: r, conflict: ConflictOf(db.Statement), fresh: map[string][]bool{}}
+// Plan adjusts the statement just before its INSERT. Call Restore after that,
+// also if Plan fails.
+func (d *Database) Plan(db *gorm.DB, m *model.Model, r *rows.Rows, columns []Column) (*Upsert, error) {
+	u := &Upsert{
+		Database: d, db: db, pool: db.Statement.ConnPool, model: m, rows: r, conflict: ConflictOf(db.Statement),
+		fresh: map[string][]bool{}, primary: model.KeyOn(m.Schema.PrimaryFieldDBNames...),
+	}
+	_, u.isSave = db.Get("gorm:update_track_time")
+	u.table = u.quoteTable()
 	u.dropRepeats()
+	for row := range u.order {
+		u.keyless = append(u.keyless, u.lacksPrimaryKey(row))
+	}
 	var updates clause.Set
 	for _, c := range columns {
 		fresh := make([]bool, len(u.order))
@@ -69,7 +91,32 @@ func Plan(db *gorm.DB, m *model.Model, r *rows.Rows, columns []Column) *Upsert {
 		conflict.DoUpdates = slices.Concat(conflict.DoUpdates, updates)
 		u.replaceClause(conflictClause, clause.Clause{Name: conflictClause, Expression: conflict})
 	}
-	return u
+	if err := u.chooseKeys(); err != nil {
+		return u, err
+	}
+	u.planReturning()
+	return u, u.refuseLostKey()
+}
+
+// refuseLostKey stops a statement that an unknown dialect may store without its id.
+// SQL Server's driver leaves an auto-increment key out of its MERGE.
+func (u *Upsert) refuseLostKey() error {
+	key := u.model.Schema.PrioritizedPrimaryField
+	if u.Family != dialect.Unknown || key == nil || !key.AutoIncrement || !slices.Contains(u.fresh[key.DBName], true) {
+		return nil
+	}
+	return model.FieldError(key, fmt.Errorf("on %s, an upsert or association save may leave out a key that GORM takes for auto-increment; "+
+		"use types.ID or add autoIncrement:false, on a column that is not auto-increment", u.db.Name()))
+}
+
+func (u *Upsert) quoteTable() string {
+	q := u.newQuery()
+	if insert, _ := u.db.Statement.Clauses["INSERT"].Expression.(clause.Insert); insert.Table.Name != "" {
+		q.WriteQuoted(insert.Table)
+	} else {
+		q.WriteQuoted(clause.Table{Name: clause.CurrentTable})
+	}
+	return q.SQL.String()
 }
 
 // Restore undoes the plan's changes to the statement, which its owner may run again.

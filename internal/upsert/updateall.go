@@ -1,11 +1,17 @@
 package upsert
 
 import (
+	"database/sql/driver"
+	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/dialect"
 )
 
 // InUpdateAll is GORM's rule for the columns that UpdateAll writes.
@@ -34,13 +40,45 @@ func (u *Upsert) updateOf(field *schema.Field) clause.Set {
 	case len(given) == 0: // with nothing else to set, GORM would write DO NOTHING WHERE
 		return clause.Set{{Column: column, Value: stored}}
 	}
-	if u.db.Name() == "mysql" {
+	if u.Family == dialect.MySQL {
 		incoming = gorm.Expr("VALUES(?)", column)
 	}
-	// The shorter list spends fewer of the statement's parameters.
-	const choose = "CASE WHEN ? IN ? THEN ? ELSE ? END"
+	list, whenListed, otherwise := given, incoming, stored
 	if len(made) < len(given) {
-		return clause.Set{{Column: column, Value: gorm.Expr(choose, incoming, made, stored, incoming)}}
+		list, whenListed, otherwise = made, stored, incoming
 	}
-	return clause.Set{{Column: column, Value: gorm.Expr(choose, incoming, given, incoming, stored)}}
+	if len(u.order)*(len(u.model.Schema.DBNames)+len(u.tagged)) > maxParameters {
+		for i, value := range list {
+			list[i] = u.literal(value)
+		}
+	}
+	return clause.Set{{Column: column, Value: gorm.Expr("CASE WHEN ? IN ? THEN ? ELSE ? END", incoming, list, whenListed, otherwise)}}
+}
+
+// maxParameters is SQLite's limit for one statement, and half of MySQL's and Postgres's.
+const maxParameters = 32766
+
+var needsNoEscape = regexp.MustCompile(`^[\w-]*$`)
+
+// literal writes an id into the SQL, so that a statement that fits the database's
+// limit on parameters without gormid also fits with it. Other values stay bound.
+func (u *Upsert) literal(value any) any {
+	q := u.newQuery()
+	if q.AddVar(q, value); len(q.Vars) != 1 {
+		return value
+	}
+	switch bound, _ := driver.DefaultParameterConverter.ConvertValue(q.Vars[0]); bound := bound.(type) {
+	case int64:
+		return gorm.Expr(strconv.FormatInt(bound, 10))
+	case []byte:
+		if u.Family == dialect.Postgres {
+			return gorm.Expr(fmt.Sprintf("decode('%x', 'hex')", bound))
+		}
+		return gorm.Expr(fmt.Sprintf("X'%x'", bound))
+	case string:
+		if needsNoEscape.MatchString(bound) {
+			return gorm.Expr("'" + bound + "'")
+		}
+	}
+	return value
 }

@@ -150,6 +150,9 @@ func (f family[U, K, B]) ok(result *gorm.DB) {
 // agree checks that each user, with its associations, is as stored, and has its tagged fields set.
 func (f family[U, K, B]) agree(users ...U) {
 	f.Helper()
+	if len(users) == 0 {
+		f.Fatal("there are no users to check")
+	}
 	for _, u := range users {
 		var stored U
 		want, got := *f.of(&u), f.of(&stored)

@@ -196,7 +196,7 @@ func TestColumnsThatAreWideEnough(t *testing.T) {
 	} {
 		row := withTag(c.zero, c.tag)
 		check.Must(t, db.Table("t").Create(row).Error)
-		check.Equal(t, reflect.ValueOf(row).Elem().IsZero(), false)
+		wantSet(t, reflect.ValueOf(row).Elem().Field(0).Interface(), c.zero)
 	}
 }
 

@@ -186,6 +186,6 @@ func (f family[U, K, B]) associations() {
 	f.run("an implicit join table is never filled", func(f family[U, K, B]) {
 		row := reflect.New(db.Model(new(U)).Association("Tags").Relationship.JoinTable.ModelType)
 		f.ok(db.Session(&gorm.Session{DryRun: true}).Create(row.Interface()))
-		check.Equal(f, row.Elem().IsZero(), true)
+		check.Equal(f, row.Interface(), reflect.New(row.Type().Elem()).Interface())
 	})
 }

@@ -64,7 +64,9 @@ func TestAGivenGeneratorServesManyDatabasesAndStaysOpen(t *testing.T) {
 		check.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
 	}
 	check.Must(t, errors.Join(ids.Close(), g.Status().Err))
-	check.Equal(t, ids.Snowflake() == g, true)
+	if ids.Snowflake() != g {
+		t.Fatalf("Snowflake() is %p, want %p", ids.Snowflake(), g)
+	}
 }
 
 func TestContradictorySettings(t *testing.T) {
@@ -165,16 +167,16 @@ func TestTableNamesDoNotGrowTheCache(t *testing.T) {
 	runtime.KeepAlive(db)
 }
 
-func TestACreateCostsAtMostTwoAllocations(t *testing.T) {
+func TestAPlainCreateAllocatesNothingExtra(t *testing.T) {
 	with := dry(t, gormid.Config{})
 	without := testdb.New(t, "sqlite").Gorm(t).Session(&gorm.Session{DryRun: true, SkipDefaultTransaction: true})
 	for _, n := range []int{1, 1000} {
 		rows := make([]Order, n)
 		filled := testing.AllocsPerRun(20, func() {
 			clear(rows)
-			with.Create(&rows)
+			check.Must(t, with.Create(&rows).Error)
 		})
-		if preset := testing.AllocsPerRun(20, func() { without.Create(&rows) }); filled > preset+2 {
+		if preset := testing.AllocsPerRun(20, func() { check.Must(t, without.Create(&rows).Error) }); filled > preset+raceSlack {
 			t.Errorf("%d rows: %v allocations with the plugin, %v without", n, filled, preset)
 		}
 	}

@@ -2,11 +2,9 @@ package plugin_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"gorm.io/gorm"
@@ -63,12 +61,12 @@ func (f family[U, K, B]) upserts() {
 		})
 	}
 
-	f.run("Returning drops skipped rows", func(f family[U, K, B]) {
-		f.ok(db.Create(f.users("a")))
-		users := f.users("n1", "a", "n2")
-		f.ok(db.Clauses(doNothing, clause.Returning{}).Create(&users))
-		f.agree(users...)
-	})
+	for name, skip := range map[string]clause.Expression{"DoNothing": doNothing, "IGNORE": ignore} {
+		if name == "IGNORE" && ignore.Modifier == "" {
+			continue
+		}
+		f.run(name+" with RETURNING", func(f family[U, K, B]) { f.skipsWithReturning(skip) })
+	}
 	f.run("twice in one batch", func(f family[U, K, B]) {
 		users := f.users("a", "b", "a")
 		f.ok(db.Clauses(doNothing).Create(users))
@@ -115,6 +113,32 @@ func (f family[U, K, B]) upserts() {
 		}
 		check.Equal(f, tx.Statement.Selects, []string{"Email", "Age"})
 	})
+}
+
+func (f family[U, K, B]) skipsWithReturning(skip clause.Expression) {
+	f.ok(f.db.Create(f.users("a")))
+	all, id := clause.Returning{}, clause.Returning{Columns: []clause.Column{{Name: "id"}}}
+
+	// As in plain GORM, a slice keeps only the rows that the database returned.
+	users := f.users("n1", "a", "n2")
+	pointers := []*U{&users[0], &users[1], &users[2]}
+	f.ok(f.db.Clauses(skip, all).Create(&pointers))
+	f.agree(users...)
+	if _, onConflict := skip.(clause.OnConflict); f.d.Kind == "mysql" || f.d.Kind == "mariadb" && onConflict {
+		check.Equal(f, len(pointers), 3)
+	} else {
+		check.Equal(f, pointers, []*U{&users[0], &users[2]})
+	}
+
+	users = f.users("a", "n3")
+	f.ok(f.db.Clauses(skip, all).Create(users))
+	f.agree(users...)
+
+	preset := append(f.users("n1", "n4"), users[0])
+	*f.of(&preset[0]) = Person[K, B]{Key: f.of(pointers[0]).Key, Email: "n1"}
+	f.ok(f.db.Clauses(skip, id).Create(&preset))
+	check.Equal(f, preset[0], *pointers[0])
+	f.agree(preset...)
 }
 
 type Account struct {
@@ -209,28 +233,6 @@ func TestUpsertsWhenOnlyAnotherColumnIsTagged(t *testing.T) {
 	})
 }
 
-func TestAnUndeclaredKeyIsAnErrorUnlessTheUpsertNamesIt(t *testing.T) {
-	type Bare struct {
-		ID    int64  `gorm:"primaryKey;snowflake"`
-		Email string `gorm:"size:50"`
-	}
-	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		db, old := open(t, d, &Bare{}), Bare{Email: "a"}
-		check.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON bares (email)").Error)
-		check.Must(t, db.Create(&old).Error)
-
-		err := db.Clauses(doNothing).Create([]Bare{{Email: "n"}, {Email: "a"}}).Error
-		check.ErrorHas(t, err, "Bare.ID", "row 1", "declare the unique key")
-		wantStored(t, db, "id", old)
-
-		list := []Bare{{Email: "a"}, {Email: "n"}}
-		result := db.Clauses(clause.OnConflict{Columns: email, DoNothing: true}).Create(list)
-		check.Must(t, result.Error)
-		check.Equal(t, result.RowsAffected, 1)
-		wantStored(t, db, "id", list...)
-	})
-}
-
 func TestAnUpsertWithNothingToReadBack(t *testing.T) {
 	type Event struct { // no primary key
 		Ref  types.ID `gorm:"snowflake"`
@@ -317,70 +319,6 @@ func TestARowWithOnlyNullKeysWasInserted(t *testing.T) {
 	})
 }
 
-func TestAnUpsertFindsARowNewerThanItsSnapshot(t *testing.T) {
-	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
-		db, theirs, ours := open(t, d, &Account{}), Account{Email: "a"}, Account{Email: "a"}
-		check.Must(t, db.Transaction(func(tx *gorm.DB) error {
-			check.Must(t, tx.Find(&[]Account{}).Error)
-			check.Must(t, db.Create(&theirs).Error)
-			return tx.Clauses(doNothing).Create(&ours).Error
-		}))
-		check.Equal(t, ours, theirs)
-	})
-}
-
-// Locking an id that is in no row would lock the gap that all writers insert into.
-func TestOnlyRowsThatWereNotInsertedAreReadWithALock(t *testing.T) {
-	testdb.On(t, []string{"mysql", "mariadb"}, func(t *testing.T, d testdb.DB) {
-		db, statements := testdb.Record(open(t, d, &Account{}))
-		check.Must(t, db.Clauses(doNothing).Create([]Account{{Email: "a"}, {Email: "b"}, {Email: "a"}}).Error)
-		locking := slices.DeleteFunc(statements.Take(), func(sql string) bool { return !strings.Contains(sql, "FOR UPDATE") })
-		check.Equal(t, locking, []string{"(SELECT 0, `id` FROM `accounts` WHERE `email` = 'a' FOR UPDATE)"})
-	})
-}
-
-func TestConcurrentUpsertsAgree(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		db := open(t, d, &Account{})
-		var (
-			wg        sync.WaitGroup
-			results   [8][]Account
-			deadlocks [8]int
-		)
-		for w := range results {
-			wg.Go(func() {
-				random := rand.New(rand.NewPCG(7, uint64(w)))
-				for round := range 30 {
-					from := 3*round + random.IntN(3)
-					list := accounts(from, from+4)
-					switch err := db.Clauses(doNothing).Create(list).Error; {
-					case err == nil:
-						results[w] = append(results[w], list...)
-					case strings.Contains(err.Error(), "Deadlock"):
-						deadlocks[w]++ // InnoDB's own, between INSERTs
-						if strings.Contains(err.Error(), "gormid") {
-							t.Error(err)
-						}
-					default:
-						t.Error(err)
-					}
-				}
-			})
-		}
-		wg.Wait()
-		t.Log("deadlocks by writer:", deadlocks)
-		var stored []Account
-		check.Must(t, db.Find(&stored).Error)
-		all := slices.Concat(results[:]...)
-		check.Equal(t, len(all) > 100, true)
-		for _, account := range all {
-			if !slices.Contains(stored, account) {
-				t.Fatalf("%v is in no row", account)
-			}
-		}
-	})
-}
-
 func TestStatementCounts(t *testing.T) {
 	type Line struct {
 		ID     int64 `gorm:"primaryKey;snowflake"`
@@ -410,8 +348,10 @@ func TestStatementCounts(t *testing.T) {
 		step(db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&Order{}), "INSERT")
 
 		// GORM logs an INSERT last, when its callbacks are done.
-		step(db.Clauses(doNothing).Create(accounts(2, 400)), "SELECT INSERT")
-		step(db.Clauses(doNothing).Create(accounts(200, 600)), "SELECT SELECT INSERT")
+		withoutReturning := map[bool]string{true: "SELECT INSERT", false: "INSERT"}[d.IsMySQL()]
+		step(db.Clauses(doNothing).Create(accounts(2, 400)), withoutReturning)
+		step(db.Clauses(doNothing).Create(accounts(200, 600)), "SELECT INSERT")
+		step(db.Clauses(clause.OnConflict{Columns: email, DoUpdates: setAge}).Create(accounts(400, 800)), withoutReturning)
 	})
 }
 
@@ -422,7 +362,7 @@ func TestTenThousandUpserts(t *testing.T) {
 		db, statements := testdb.Record(db)
 		list := accounts(0, 10_000)
 		check.Must(t, db.Omit("Age").Clauses(doNothing).Create(list).Error)
-		wantVerbs(t, statements, strings.Repeat("SELECT ", 25+13)+"INSERT")
+		wantVerbs(t, statements, strings.Repeat("SELECT ", map[bool]int{true: 25, false: 13}[d.IsMySQL()])+"INSERT")
 		wantStored(t, db, "email", list...)
 	})
 }

@@ -1,0 +1,100 @@
+package upsert
+
+import (
+	"database/sql"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/gormid/gormid/internal/model"
+)
+
+// lookUp sends one point lookup for each row, joined by UNION ALL. That way the
+// database's collation pairs the rows, and a locking read never turns into a scan.
+func (r *readBack) lookUp(s search, rows []int) error {
+	limit := manyKeys
+	if r.lastTry || r.behindMiddleware() { // middleware routes only the first SELECT of a UNION
+		limit = 1
+	}
+	return inChunks(rows, limit, func(padded []int) error {
+		q := r.newQuery()
+		before, after := "", ""
+		if s.lock && len(padded) > 1 {
+			before, after = "(", " FOR UPDATE)"
+		} else if s.lock {
+			after = " FOR UPDATE"
+		}
+		for position, row := range padded {
+			if position > 0 {
+				q.SQL.WriteString(" UNION ALL ")
+			}
+			q.SQL.WriteString(before)
+			r.writeSelect(q, strconv.Itoa(position)+", ", r.fields)
+			writeMatch(q, s.key, r.keyValues(s.key, row))
+			q.SQL.WriteString(after)
+		}
+		stored, err := r.query(q)
+		if err != nil {
+			return err
+		}
+		return r.pairByPosition(stored, s, padded)
+	})
+}
+
+// pairByPosition pairs the result of a lookUp, whose first column says which row each answers.
+func (r *readBack) pairByPosition(stored *result, s search, rows []int) error {
+	matches := make([][]*storedRow, len(rows))
+	for i := range stored.rows {
+		var position sql.NullInt64
+		if err := position.Scan(stored.rows[i].value(0)); err != nil {
+			return err
+		}
+		matches[position.Int64] = append(matches[position.Int64], &stored.rows[i])
+	}
+	if err := r.pairGenerated(stored); err != nil {
+		return err
+	}
+	for position, row := range rows {
+		if r.found[row] || len(matches[position]) != 1 {
+			continue
+		}
+		if !s.key.IsPlain() && r.behindMiddleware() {
+			if err := r.confirmRouted(stored, matches[position][0], s, row); err != nil {
+				return err
+			}
+		}
+		if err := r.pair(row, stored, matches[position][0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// confirmRouted reads a row again with the simplest SQL. Middleware sends a statement
+// that it cannot parse on as it is, perhaps to an old table that has other ids.
+func (r *readBack) confirmRouted(from *result, stored *storedRow, s search, row int) error {
+	var (
+		key    model.UniqueKey
+		values []any
+	)
+	for n, c := range from.columns {
+		if c.field != nil && c.field.Serializer == nil && slices.Contains(r.idFields(), c.field) && stored.value(n) != nil {
+			key.Parts, values = append(key.Parts, model.KeyPart{Column: c.name}), append(values, stored.value(n))
+		}
+	}
+	for _, part := range s.key.Parts {
+		if part == (model.KeyPart{Column: part.Column}) {
+			key.Parts, values = append(key.Parts, part), append(values, r.sent[part.Column][row])
+		}
+	}
+	q := r.newQuery()
+	r.writeSelect(q, "", r.fields)
+	if writeMatch(q, key, values); s.lock {
+		q.SQL.WriteString(" FOR UPDATE")
+	}
+	again, err := r.query(q)
+	if err == nil && len(again.rows) == 0 {
+		err = errors.New("a read by an expression or a partial index went to another table than the INSERT")
+	}
+	return err
+}

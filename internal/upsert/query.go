@@ -1,0 +1,133 @@
+package upsert
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/model"
+)
+
+// A read is padded to one of these numbers of rows, since a server and a driver keep
+// a plan for each distinct statement. The last is under SQLite's limit of 500 terms in a UNION.
+var sizes = []int{1, 4, 16, 64, 200, 400}
+
+// inChunks calls read with at most limit rows at a time. The last row is repeated as padding.
+func inChunks(rows []int, limit int, read func(padded []int) error) error {
+	for chunk := range slices.Chunk(rows, limit) {
+		i, _ := slices.BinarySearch(sizes, len(chunk))
+		if err := read(slices.Concat(chunk, slices.Repeat(chunk[len(chunk)-1:], sizes[i]-len(chunk)))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *Upsert) newQuery() *gorm.Statement {
+	stmt := u.db.Statement
+	return &gorm.Statement{DB: u.db, Context: stmt.Context, Schema: u.model.Schema, Table: stmt.Table, TableExpr: stmt.TableExpr}
+}
+
+// query runs on the INSERT's own connection and past GORM's callbacks, so that no
+// replica or soft delete hides a row.
+func (r *readBack) query(q *gorm.Statement) (stored *result, err error) {
+	text, vars := q.SQL.String(), q.Vars
+	defer func(start time.Time) {
+		r.db.Logger.Trace(q.Context, start, func() (string, int64) {
+			if filter, ok := r.db.Logger.(gorm.ParamsFilter); ok {
+				text, vars = filter.ParamsFilter(q.Context, text, vars...)
+			}
+			if stored == nil {
+				return r.db.Explain(text, vars...), -1
+			}
+			return r.db.Explain(text, vars...), int64(len(stored.rows))
+		}, err)
+	}(time.Now())
+	rows, err := r.pool.QueryContext(q.Context, text, vars...) //nolint:rowserrcheck // scan checks it
+	if err != nil {
+		return nil, err
+	}
+	return r.scan(rows, func(column string) bool { return slices.Contains(r.fields, r.model.Schema.LookUpField(column)) })
+}
+
+func (r *readBack) writeSelect(q *gorm.Statement, first string, fields []*schema.Field) {
+	q.SQL.WriteString("SELECT " + first)
+	for i, field := range fields {
+		if i > 0 {
+			q.SQL.WriteString(", ")
+		}
+		q.WriteQuoted(field.DBName)
+	}
+	q.SQL.WriteString(" FROM " + r.table + " WHERE ")
+}
+
+// readMany reads rows with one plain SELECT and pairs them in Go. It reports
+// whether any stored row matched.
+func (r *readBack) readMany(key model.UniqueKey, rows []int) (matched bool, err error) {
+	// gorm.io/sharding routes on "column = ?", also inside an OR, but not on IN.
+	asList, limit := len(key.Parts) == 1 && !r.behindMiddleware(), manyKeys
+	if !asList {
+		limit = manyConditions
+	}
+	err = inChunks(rows, limit, func(padded []int) error {
+		q := r.newQuery()
+		r.writeSelect(q, "", union(r.fields, r.fieldsOf(key.Columns())))
+		if asList {
+			values := make([]any, len(padded))
+			for i, row := range padded {
+				values[i] = r.sent[key.Parts[0].Column][row]
+			}
+			q.SQL.WriteString(q.Quote(key.Parts[0].Column) + " IN ")
+			q.AddVar(q, values)
+		}
+		for i := 0; !asList && i < len(padded); i++ {
+			if i > 0 {
+				q.SQL.WriteString(" OR ")
+			}
+			writeMatch(q, key, r.keyValues(key, padded[i]))
+		}
+		stored, err := r.query(q)
+		if err != nil {
+			return err
+		}
+		matched = matched || len(stored.rows) > 0
+		return errors.Join(r.pairGenerated(stored), r.pairEqual(stored, key, padded))
+	})
+	return matched, err
+}
+
+const (
+	manyKeys       = 400
+	manyConditions = 400
+)
+
+// writeMatch writes the condition that a stored row has these values in a key.
+func writeMatch(q *gorm.Statement, key model.UniqueKey, values []any) {
+	for i, part := range key.Parts {
+		if i > 0 {
+			q.SQL.WriteString(" AND ")
+		}
+		column := q.Quote(part.Column)
+		switch {
+		case part.Expression != "":
+			// The index's expression is applied to the value by giving it the column's name.
+			q.SQL.WriteString("(" + part.Expression + ") = (SELECT " + part.Expression + " FROM (SELECT ")
+			q.AddVar(q, values[i])
+			q.SQL.WriteString(" AS " + column + ") AS inserted)")
+			continue
+		case part.Collation != "":
+			column += " COLLATE " + part.Collation
+		}
+		q.SQL.WriteString(column + " = ")
+		q.AddVar(q, values[i])
+	}
+	if key.Where != nil {
+		q.SQL.WriteString(" AND (")
+		clause.Where{Exprs: key.Where}.Build(q)
+		q.SQL.WriteString(")")
+	}
+}

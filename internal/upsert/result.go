@@ -1,0 +1,169 @@
+package upsert
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding/binary"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/dialect"
+)
+
+// result is what a RETURNING or a SELECT gave.
+type result struct {
+	columns []resultColumn
+	rows    []storedRow
+}
+
+type resultColumn struct {
+	name   string
+	field  *schema.Field // nil if the model has none
+	wanted bool          // by the caller, and not only for pairing rows
+}
+
+type storedRow struct {
+	values  []any // pointers, as they were given to Scan
+	takenBy int   // the first row of the INSERT that was paired with it
+}
+
+const nobody = -1
+
+// scan reads all the rows and closes them.
+func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*result, error) {
+	defer rows.Close()
+	names, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	r, types := &result{}, make([]reflect.Type, len(names))
+	for n, name := range names {
+		c := resultColumn{name: name, field: u.model.Schema.LookUpField(name), wanted: isWanted(name)}
+		if types[n] = reflect.TypeFor[any](); c.field != nil {
+			types[n] = reflect.PointerTo(c.field.FieldType)
+		}
+		r.columns = append(r.columns, c)
+	}
+	for rows.Next() {
+		values := make([]any, len(names))
+		for n, c := range r.columns {
+			if c.field != nil && c.field.Serializer != nil {
+				values[n] = c.field.NewValuePool.Get()
+			} else {
+				values[n] = reflect.New(types[n]).Interface()
+			}
+		}
+		if rows.Scan(values...) != nil {
+			// A key that its field cannot read, such as a date without parseTime, must not fail the Create.
+			for n, c := range r.columns {
+				if !c.wanted {
+					values[n] = new(any)
+				}
+			}
+			if err := rows.Scan(values...); err != nil {
+				return nil, err
+			}
+		}
+		r.rows = append(r.rows, storedRow{values, nobody})
+	}
+	return r, rows.Err()
+}
+
+// value returns column n of a row, or nil for NULL.
+func (row *storedRow) value(n int) any {
+	if v := reflect.ValueOf(row.values[n]).Elem(); !v.IsNil() {
+		return v.Elem().Interface()
+	}
+	return nil
+}
+
+// index groups the rows by their values in some columns. It is empty if the result lacks one.
+func (r *result) index(columns []string, family dialect.Family) map[string][]*storedRow {
+	places := make([]int, len(columns))
+	for i, name := range columns {
+		places[i] = slices.IndexFunc(r.columns, func(c resultColumn) bool { return c.name == name })
+		if places[i] < 0 || r.columns[places[i]].field == nil || r.columns[places[i]].field.Serializer != nil {
+			return nil
+		}
+	}
+	index, values := make(map[string][]*storedRow, len(r.rows)), make([]any, len(columns))
+	for i := range r.rows {
+		for j, n := range places {
+			values[j] = r.rows[i].value(n)
+		}
+		if text := textOf(values, family); text != "" {
+			index[text] = append(index[text], &r.rows[i])
+		}
+	}
+	return index
+}
+
+// textOf spells values so that equal text means equal values to the database. The
+// reverse need not hold. It is empty for NULL, and for what only the database can work out.
+func textOf(values []any, family dialect.Family) string {
+	text := make([]byte, 0, 64)
+	for _, value := range values {
+		start := len(text)
+		bound, err := driver.DefaultParameterConverter.ConvertValue(value)
+		if err != nil || bound == nil {
+			return ""
+		}
+		switch v := bound.(type) {
+		case int64:
+			text = strconv.AppendInt(text, v, 10)
+		case string:
+			text = append(text, v...)
+		case []byte:
+			text = append(text, v...)
+		case time.Time:
+			if family != dialect.SQLite { // which compares times as text, zone and all
+				v = v.UTC()
+			}
+			text = v.AppendFormat(text, time.RFC3339Nano)
+		default:
+			text = fmt.Append(text, v)
+		}
+		text = binary.BigEndian.AppendUint32(text, uint32(len(text)-start))
+	}
+	return string(text)
+}
+
+// copyStoredRow gives the wanted values of a stored row to the caller's row i.
+func (u *Upsert) copyStoredRow(i int, from *result, stored *storedRow) error {
+	for n, c := range from.columns {
+		value := reflect.ValueOf(stored.values[n]).Elem()
+		isID := c.field != nil && (c.field.PrimaryKey || u.fresh[c.field.DBName] != nil)
+		switch maps := u.rows.Maps(); {
+		case !c.wanted:
+		case maps != nil && (c.field == nil || !isID && c.field.Serializer == nil):
+			maps[i][c.name] = mapValue(stored.value(n))
+		case c.field == nil || !isID && !c.field.Readable:
+		case c.field.Serializer == nil:
+			u.rows.Set(i, c.field, func(v reflect.Value) {
+				if value.IsNil() {
+					v.SetZero()
+				} else {
+					v.Set(value.Elem())
+				}
+			})
+		case maps == nil:
+			if err := c.field.Set(u.db.Statement.Context, u.rows.Struct(i), stored.values[n]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mapValue is what GORM puts in a map for a scanned value.
+func mapValue(value any) any {
+	if valuer, ok := value.(driver.Valuer); ok {
+		value, _ = valuer.Value()
+	}
+	return value
+}

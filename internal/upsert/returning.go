@@ -1,0 +1,132 @@
+package upsert
+
+import (
+	"context"
+	"database/sql"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/dialect"
+)
+
+const returningClause = "RETURNING"
+
+// returning stands in for the statement's pool during the INSERT, and reads its
+// RETURNING rows before GORM can. GORM gives them to the caller's rows by
+// position, which is wrong once a row was skipped.
+type returning struct {
+	gorm.ConnPool
+	upsert  *Upsert
+	columns []clause.Column // that the caller or GORM asked for
+	all     bool            // the caller asked for RETURNING *
+	result  *result         // nil until the INSERT has run
+}
+
+// planReturning adds to RETURNING what tells its rows apart.
+func (u *Upsert) planReturning() {
+	stmt := u.db.Statement
+	if u.Family == dialect.Unknown || !slices.Contains(stmt.BuildClauses, returningClause) {
+		return
+	}
+	r := &returning{ConnPool: u.pool, upsert: u}
+	if asked, ok := stmt.Clauses[returningClause].Expression.(clause.Returning); ok {
+		r.columns, r.all = asked.Columns, len(asked.Columns) == 0 || asked.Columns[0].Name == "*"
+	} else {
+		r.columns = columnsOf(slices.DeleteFunc(slices.Clone(stmt.Schema.FieldsWithDefaultDBValue), func(f *schema.Field) bool { return !f.Readable }))
+	}
+	// On MariaDB, RETURNING would cost the caller the count that tells inserts from updates.
+	if !r.all && len(r.columns) == 0 && (u.Family == dialect.MySQL || !u.hasRowsToVerify() || len(u.idFields()) == 0) {
+		return
+	}
+	written := clause.Returning{Columns: slices.Clone(r.columns)}
+	fields := u.idFields()
+	for _, key := range u.keys {
+		fields = union(fields, u.fieldsOf(key.Columns()))
+	}
+	for _, column := range columnsOf(fields) {
+		if !r.all && !slices.ContainsFunc(r.columns, func(c clause.Column) bool { return c.Name == column.Name && c.Alias == "" }) {
+			written.Columns = append(written.Columns, column)
+		}
+	}
+	u.replaceClause(returningClause, clause.Clause{
+		// GORM looks at this, and would empty the caller's list if it saw RETURNING *.
+		Expression: clause.Returning{Columns: make([]clause.Column, 1)},
+		Builder: func(_ clause.Clause, b clause.Builder) {
+			clause.Clause{Name: returningClause, Expression: written}.Build(b)
+		},
+	})
+	u.returning, stmt.ConnPool = r, r
+	u.undo = append(u.undo, r.stepAside)
+}
+
+func (u *Upsert) hasRowsToVerify() bool {
+	for row := range u.order {
+		if u.outlookOf(row) == toVerify {
+			return true
+		}
+	}
+	return false
+}
+
+func columnsOf(fields []*schema.Field) (columns []clause.Column) {
+	for _, field := range fields {
+		columns = append(columns, clause.Column{Name: field.DBName})
+	}
+	return columns
+}
+
+// QueryContext runs the INSERT, and leaves GORM no row to scan.
+func (r *returning) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	r.stepAside()
+	rows, err := r.ConnPool.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	r.result, err = r.upsert.scan(rows, r.isWanted)
+	return rows, err
+}
+
+func (r *returning) stepAside() {
+	if stmt := r.upsert.db.Statement; stmt.ConnPool == gorm.ConnPool(r) {
+		stmt.ConnPool = r.ConnPool
+	}
+}
+
+// isWanted is false of a column that is returned only to tell the rows apart.
+func (r *returning) isWanted(column string) bool {
+	field := r.upsert.model.Schema.LookUpField(column)
+	return r.all || field == nil || slices.Contains(r.upsert.idFields(), field) ||
+		slices.ContainsFunc(r.columns, func(c clause.Column) bool { return c.Name == column || c.Alias == column || c.Raw })
+}
+
+// fields returns those of the model that the caller or GORM asked for.
+func (r *returning) fields() []*schema.Field {
+	var columns []string
+	for _, column := range r.result.columns {
+		if column.wanted {
+			columns = append(columns, column.name)
+		}
+	}
+	return r.upsert.fieldsOf(columns)
+}
+
+// dropSkipped does as GORM does after RETURNING * with no update: it leaves only
+// the inserted rows in the caller's slice.
+func (r *returning) dropSkipped() {
+	u, list := r.upsert, r.upsert.rows.Structs()
+	updates := !u.conflict.DoNothing && (u.conflict.UpdateAll || len(u.conflict.DoUpdates) > 0)
+	if !r.all || updates || list.Kind() != reflect.Slice || !list.CanSet() || len(r.result.rows) == len(u.order) {
+		return
+	}
+	var inserted []int
+	for _, stored := range r.result.rows {
+		if stored.takenBy != nobody {
+			inserted = append(inserted, u.order[stored.takenBy])
+		}
+	}
+	list.Set(pick(list, inserted))
+}

@@ -1,0 +1,214 @@
+package plugin_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/logger"
+
+	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+// inAndOutOfTransactions runs f twice, since on MySQL the reads differ.
+func inAndOutOfTransactions(t *testing.T, f func(t *testing.T, d testdb.DB, upsert func(db *gorm.DB, value any))) {
+	t.Run("alone", func(t *testing.T) {
+		testdb.Each(t, func(t *testing.T, d testdb.DB) {
+			f(t, d, func(db *gorm.DB, value any) { t.Helper(); check.Must(t, db.Create(value).Error) })
+		})
+	})
+	t.Run("in a transaction", func(t *testing.T) {
+		testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+			f(t, d, func(db *gorm.DB, value any) {
+				t.Helper()
+				check.Must(t, db.Transaction(func(tx *gorm.DB) error { return tx.Create(value).Error }))
+			})
+		})
+	})
+}
+
+// Reading is a model that says nothing of its table's types or keys.
+type Reading[T any] struct {
+	ID    types.ID `gorm:"primaryKey;snowflake"`
+	Value T
+	Age   int
+}
+
+func TestUpsertsOnAKeyThatItsColumnRounds(t *testing.T) {
+	at := time.Date(2026, 3, 4, 5, 6, 7, 123_456_789, time.UTC)
+	times := []time.Time{at, at.Add(49 * time.Hour), at.Add(100 * time.Hour)}
+	inAndOutOfTransactions(t, func(t *testing.T, d testdb.DB, upsert func(*gorm.DB, any)) {
+		db, millis := open(t, d), "datetime(3)"
+		if d.Kind == "postgres" {
+			millis = "timestamptz(3)"
+		}
+		upsertRounded(t, db, upsert, "date", times)
+		upsertRounded(t, db, upsert, millis, times)
+		upsertRounded(t, db, upsert, "decimal(8,2)", []float64{1.234, 2.345, 3.456})
+		upsertRounded(t, db, upsert, "decimal(8,1)", []string{"1.234", "2.345", "3.456"})
+		upsertRounded(t, db, upsert, "float4", []float64{1.1, 2.2, 3.3})
+	})
+}
+
+func upsertRounded[T any](t *testing.T, db *gorm.DB, upsert func(*gorm.DB, any), columnType string, values []T) {
+	value := []clause.Column{{Name: "value"}}
+	for n, conflict := range []clause.OnConflict{{Columns: value, DoNothing: true}, {Columns: value, DoUpdates: setAge}, doNothing} {
+		table := fmt.Sprint("t_", strings.NewReplacer("(", "", ")", "", ",", "").Replace(columnType), n)
+		check.Must(t, db.Exec("CREATE TABLE "+table+" (id bigint PRIMARY KEY, value "+columnType+" UNIQUE, age bigint)").Error)
+		first, again := Reading[T]{Value: values[0]}, Reading[T]{Value: values[0]}
+		list := []Reading[T]{{Value: values[1]}, {Value: values[0]}, {Value: values[2]}}
+		for _, rows := range []any{&first, &again, list} {
+			upsert(db.Table(table).Clauses(conflict), rows)
+		}
+		var ids []types.ID
+		check.Must(t, db.Table(table).Order("value").Pluck("id", &ids).Error)
+		check.Equal(t, ids, []types.ID{first.ID, list[0].ID, list[2].ID})
+		check.Equal(t, []types.ID{again.ID, list[1].ID}, []types.ID{first.ID, first.ID})
+	}
+}
+
+type Bare struct {
+	ID    int64  `gorm:"primaryKey;snowflake"`
+	Email string `gorm:"size:50"`
+	Age   int
+}
+
+func TestUpsertsOnAKeyThatOnlyTheDatabaseKnows(t *testing.T) {
+	inAndOutOfTransactions(t, func(t *testing.T, d testdb.DB, upsert func(*gorm.DB, any)) {
+		db, conflicts := open(t, d), []clause.OnConflict{doNothing, {Columns: email, DoNothing: true}}
+		if d.IsMySQL() {
+			conflicts = append(conflicts, clause.OnConflict{DoUpdates: setAge}, clause.OnConflict{UpdateAll: true})
+		} else if d.Kind == "postgres" {
+			conflicts = append(conflicts, clause.OnConflict{OnConstraint: "once", DoNothing: true}, clause.OnConflict{OnConstraint: "once", DoUpdates: setAge})
+		}
+		for n, conflict := range conflicts {
+			table := fmt.Sprint("bare", n)
+			if conflict.OnConstraint != "" {
+				conflict.OnConstraint += table
+			}
+			check.Must(t, db.Exec("CREATE TABLE "+table+" (id bigint PRIMARY KEY, email varchar(9), age bigint, CONSTRAINT once"+table+" UNIQUE (email))").Error)
+			old := []Bare{{Email: "a"}, {Email: "b"}}
+			check.Must(t, db.Table(table).Create(old).Error)
+			// On MySQL, one changed row and one unchanged row count as two new ones do.
+			list := []Bare{{Email: "b", Age: 1}, {Email: "a"}, {Email: "n"}}
+			upsert(db.Table(table).Clauses(conflict), list)
+			var ids []int64
+			check.Must(t, db.Table(table).Order("email").Pluck("id", &ids).Error)
+			check.Equal(t, ids, []int64{list[1].ID, list[0].ID, list[2].ID})
+		}
+	})
+}
+
+func TestUpsertsOnUnusualIndexesThatOnlyTheDatabaseKnows(t *testing.T) {
+	for kind, index := range map[string]string{
+		"postgres": "(lower(email)) WHERE age = 0", "mysql": "((lower(email)))", "sqlite": "(email COLLATE NOCASE)",
+	} {
+		t.Run(kind, func(t *testing.T) {
+			db, list := open(t, testdb.New(t, kind), &Bare{}), []Bare{{Email: "Ann"}, {Email: "x"}, {Email: "ANN"}}
+			check.Must(t, db.Exec("CREATE UNIQUE INDEX hidden ON bares "+index).Error)
+			check.Must(t, db.Clauses(doNothing).Create(list).Error)
+			wantStored(t, db, "id", list[:2]...)
+			check.Equal(t, list[2].ID, list[0].ID)
+		})
+	}
+}
+
+func TestOnConstraintFindsTheRowOfThatConstraint(t *testing.T) {
+	db, old := open(t, testdb.New(t, "postgres"), &Account{}), []Account{{Email: "a", Age: 1}, {Email: "b", Age: 2}}
+	check.Must(t, db.Exec("ALTER TABLE accounts ADD CONSTRAINT one_age UNIQUE (age)").Error)
+	check.Must(t, db.Create(old).Error)
+	hitsBoth := Account{Email: "a", Age: 2}
+	check.Must(t, db.Clauses(clause.OnConflict{OnConstraint: "one_age", DoNothing: true}).Create(&hitsBoth).Error)
+	check.Equal(t, hitsBoth.ID, old[1].ID)
+}
+
+func TestARowThatCannotBeIdentifiedIsAnError(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, old := open(t, d), Bare{Email: "a"}
+		check.Must(t, db.Exec("CREATE TABLE bares (id bigint PRIMARY KEY, email varchar(9), age bigint, secret int DEFAULT 1 UNIQUE)").Error)
+		check.Must(t, db.Create(&old).Error)
+		check.ErrorHas(t, db.Clauses(doNothing).Create(&Bare{Email: "b"}).Error, "Bare.ID", "row 0", "cannot be identified", "SkipReadBack")
+
+		db, statements := testdb.Record(db)
+		skipped := Bare{Email: "b"}
+		check.Must(t, db.Scopes(gormid.SkipReadBack).Clauses(doNothing).Create(&skipped).Error)
+		wantVerbs(t, statements, "INSERT")
+		check.Equal(t, skipped.ID, 0)
+		wantStored(t, db, "id", old)
+	})
+}
+
+func TestAnUpdateThatChangesItsOwnKey(t *testing.T) {
+	testdb.On(t, []string{"sqlite", "postgres"}, func(t *testing.T, d testdb.DB) {
+		db, old := open(t, d, &Account{}), accounts(0, 2)
+		check.Must(t, db.Create(old).Error)
+		list, rename := accounts(0, 3), clause.Assignments(map[string]any{"email": gorm.Expr("excluded.email || 'x'")})
+		check.Must(t, db.Clauses(clause.OnConflict{Columns: email, DoUpdates: rename}).Create(list).Error)
+		check.Equal(t, list[:2], old)
+	})
+}
+
+func TestReadsComeInAFewShapes(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, log := open(t, d, &Account{}), &shapes{Interface: logger.Discard, seen: map[string]bool{}}
+		check.Must(t, db.Create(accounts(0, 450)).Error)
+		db = db.Session(&gorm.Session{Logger: log})
+		for n := 1; n < 450; n += 1 + n/8 {
+			check.Must(t, db.Clauses(doNothing).Create(accounts(0, n)).Error)
+			check.Must(t, db.Transaction(func(tx *gorm.DB) error { return tx.Clauses(doNothing).Create(accounts(0, n)).Error }))
+		}
+		if len(log.seen) == 0 || len(log.seen) > 18 {
+			t.Fatalf("%d distinct reads", len(log.seen))
+		}
+	})
+}
+
+// shapes is a logger that collects SELECT statements without their values.
+type shapes struct {
+	logger.Interface
+	seen map[string]bool
+}
+
+func (s *shapes) ParamsFilter(_ context.Context, sql string, _ ...any) (string, []any) {
+	if !strings.HasPrefix(sql, "INSERT") {
+		s.seen[sql] = true
+	}
+	return "", nil
+}
+
+func (*shapes) Trace(_ context.Context, _ time.Time, statement func() (string, int64), _ error) {
+	statement()
+}
+
+func TestASaveThatNearlyFillsTheParameterLimit(t *testing.T) {
+	type Card struct {
+		ID     types.ID   `gorm:"primaryKey;snowflake"`
+		Ticket types.UUID `gorm:"uuidbin"`
+		Ref    types.ID   `gorm:"snowflake"`
+		Age    int
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, cards := open(t, d, &Card{}), make([]Card, map[bool]int{true: 8_000, false: 16_000}[d.Kind == "sqlite"])
+		check.Must(t, db.CreateInBatches(cards, 1000).Error)
+		saved := slices.Clone(cards)
+		for i := range saved {
+			if i%8 > 0 {
+				saved[i].Ticket, saved[i].Ref = types.UUID{}, 0
+			} else {
+				cards[i].Ticket[0], cards[i].Ref = 0xff, types.ID(i+1)
+				saved[i] = cards[i]
+			}
+		}
+		check.Must(t, db.Save(&saved).Error)
+		check.Equal(t, saved, cards)
+		wantStored(t, db, "id", cards...)
+	})
+}

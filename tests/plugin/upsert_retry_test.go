@@ -1,0 +1,86 @@
+package plugin_test
+
+import (
+	"context"
+	"testing"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+type Badge struct {
+	ID     types.ID   `gorm:"primaryKey;snowflake"`
+	Ticket types.UUID `gorm:"uuidbin"`
+	Email  string     `gorm:"size:9;unique"`
+	Age    int
+}
+
+func TestUpdateAllKeepsStoredValuesHoweverItIsAskedForOrRetried(t *testing.T) {
+	updateAll := clause.OnConflict{Columns: email, UpdateAll: true}
+	add := func(tx *gorm.DB) {
+		if tx.Error == nil {
+			tx.Statement.AddClause(updateAll)
+		}
+	}
+	for _, before := range []string{"", "gorm:before_create", "gorm:create"} {
+		t.Run("added before "+before, func(t *testing.T) {
+			testdb.Each(t, func(t *testing.T, d testdb.DB) {
+				db, old := open(t, d, &Badge{}), Badge{Email: "a"}
+				check.Must(t, db.Create(&old).Error)
+				if before == "" {
+					db = db.Clauses(updateAll).Session(&gorm.Session{})
+				} else {
+					check.Must(t, db.Callback().Create().Before(before).Register("upsert", add))
+				}
+				cancelled, cancel := context.WithCancel(t.Context())
+				cancel()
+				direct, retried := Badge{Email: "a"}, Badge{Email: "a"}
+				check.Must(t, db.Create(&direct).Error)
+				check.ErrorIs(t, db.WithContext(cancelled).Create(&retried).Error, context.Canceled)
+				wantSet(t, retried.ID)
+				check.Must(t, db.Create(&retried).Error)
+				check.Equal(t, []Badge{direct, retried}, []Badge{old, old})
+				wantStored(t, db, "id", old)
+			})
+		})
+	}
+}
+
+func TestSaveKeepsAStoredValueUnlessTheColumnIsNamed(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, want := open(t, d, &Badge{}), Badge{Email: "a"}
+		check.Must(t, db.Create(&want).Error)
+		for _, save := range []func(Badge) *gorm.DB{
+			func(b Badge) *gorm.DB { return db.Save(&b) },
+			func(b Badge) *gorm.DB { db.Save(&b); b.Ticket = types.UUID{}; return db.Save(&b) }, // changes nothing
+			func(b Badge) *gorm.DB { return db.Model(&b).Select("*").Updates(b) },
+			func(b Badge) *gorm.DB {
+				return db.Model(&b).Select("*").Updates(struct {
+					Ticket *types.UUID
+					Age    int
+				}{Age: b.Age})
+			},
+		} {
+			want.Age++
+			check.Must(t, save(Badge{ID: want.ID, Email: "a", Age: want.Age}).Error)
+			wantStored(t, db, "id", want)
+		}
+
+		for _, clear := range []func(Badge) *gorm.DB{
+			func(b Badge) *gorm.DB { return db.Select("Ticket").Save(&b) },
+			func(b Badge) *gorm.DB { return db.Select("*", "ticket").Save(&b) },
+			func(b Badge) *gorm.DB { return db.Model(&b).Update("ticket", types.UUID{}) },
+		} {
+			want.Ticket = ticket
+			check.Must(t, db.Save(&want).Error)
+			wantStored(t, db, "id", want)
+			want.Ticket = types.UUID{}
+			check.Must(t, clear(want).Error)
+			wantStored(t, db, "id", want)
+		}
+	})
+}
