@@ -11,8 +11,8 @@ const maxJump = 5 * time.Second
 //
 // Its methods take the monotonic time as elapsed, from any fixed origin.
 type clock struct {
-	at     time.Time     // the time when elapsed was since
-	since  time.Duration // see at
+	at     time.Time     // the time at the last correction
+	since  time.Duration // the monotonic time of the last correction
 	excess time.Duration // how far at was ahead of the reference
 }
 

@@ -1,7 +1,6 @@
 package snowflake
 
 import (
-	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -30,9 +29,9 @@ type Generator struct {
 	source  *source
 	renewer *renewer // nil for a fixed node
 
-	closed           bool          // guarded by source.mu
+	closed           atomic.Bool
 	sealed, finished chan struct{} // closed as Close begins and ends
-	spareTimer       atomic.Pointer[time.Timer]
+	idleTimer        atomic.Pointer[time.Timer]
 }
 
 // Status is a generator's health. It is well while Err is nil. With Err set
@@ -68,19 +67,8 @@ func (g *Generator) Status() Status {
 	if g == nil || g.source == nil {
 		return Status{Err: errNoGenerator}
 	}
-	s, l := g.source, g.source.layout
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := s.clock.now(s.elapsed())
-	tick := max(s.sequence.floor(), s.sequence.follow(l.tickAt(now)))
-	status := Status{
-		Layout:    l,
-		Node:      int(s.sequence.window.Node),
-		Lag:       max(0, now.Sub(l.endOf(tick))),
-		Remaining: max(0, l.endOf(s.sequence.window.Hi).Sub(now)),
-		Err:       cmp.Or(l.usableAt(now), s.failure),
-	}
-	if g.closed {
+	status := g.source.status()
+	if g.closed.Load() {
 		status.Remaining, status.Err = 0, ErrClosed
 	}
 	return status
@@ -93,12 +81,8 @@ func (g *Generator) Close() error {
 	if g == nil || g.source == nil {
 		return nil
 	}
-	// Rule 4: seal first, or an id could be issued in a tick that was given back.
-	g.source.mu.Lock()
-	again, last := g.closed, g.source.sequence.tick
-	g.closed = true
-	g.source.mu.Unlock()
-	if again {
+	// Seal first, or an id could be issued in a tick that was given back.
+	if g.closed.Swap(true) {
 		<-g.finished
 		return nil
 	}
@@ -107,5 +91,5 @@ func (g *Generator) Close() error {
 	if g.renewer == nil {
 		return nil
 	}
-	return g.renewer.stop(last)
+	return g.renewer.stop(g.source.lastIssuedTick())
 }

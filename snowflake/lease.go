@@ -103,8 +103,8 @@ func leaseFrom(ctx context.Context, store lease.Store, cfg LeaseConfig, h host) 
 	r := &renewer{source: s, config: cfg, span: span, holder: lease.Holder{
 		Store: store, Layout: l.record(), First: int64(cfg.FirstNode), Count: int64(cfg.Nodes),
 		// The last holder may have run ahead, by a clock a little ahead of ours.
-		Moment: l.ticksIn(5*runAhead) + 1,
-		Host:   strings.ToValidUTF8(hostname, "?"), PID: int64(os.Getpid()),
+		ReleasedGraceTicks: l.ticksIn(5*runAhead) + 1,
+		Host:               strings.ToValidUTF8(hostname, "?"), PID: int64(os.Getpid()),
 		Random: h.random, Logger: h.logger,
 	}}
 	if err := r.start(ctx); err != nil {

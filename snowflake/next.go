@@ -60,20 +60,12 @@ func (g *Generator) Fill(ctx context.Context, dst []int64) error {
 	return nil
 }
 
-// take returns a run of 1 to n ids. Within a tick it costs one reading of the
-// monotonic clock, made outside the lock.
+// take returns a run of 1 to n ids.
 func (g *Generator) take(ctx context.Context, n int64) (first, count int64, err error) {
 	if g == nil || g.source == nil {
 		return 0, 0, errNoGenerator
 	}
-	s := g.source
-	elapsed := s.elapsed()
-	s.mu.Lock()
-	if elapsed < s.tickEnds && !g.closed {
-		first, count = s.sequence.take(n)
-	}
-	s.mu.Unlock()
-	if count > 0 {
+	if first, count = g.source.takeInTick(n, &g.closed); count > 0 {
 		return first, count, nil
 	}
 	return g.takeSlow(ctx, n)
@@ -86,33 +78,24 @@ func (g *Generator) takeSlow(ctx context.Context, n int64) (first, count int64, 
 	}
 	var giveUp time.Duration
 	for {
-		s.mu.Lock()
-		if g.closed {
-			s.mu.Unlock()
-			return 0, 0, ErrClosed
-		}
-		result, wait := s.advance()
-		if result == ready {
-			first, count = s.sequence.take(n)
-		}
-		granted := s.granted
-		s.mu.Unlock()
-
-		switch result {
+		switch d := s.draw(n, &g.closed); d.outcome {
 		case ready:
-			return first, count, nil
+			return d.first, d.count, nil
+		case sealed:
+			return 0, 0, ErrClosed
 		case exhausted:
 			return 0, 0, s.layout.exhausted()
 		case early:
-			if err := g.sleep(ctx, wait, nil); err != nil {
+			if err := g.sleep(ctx, d.wait, nil); err != nil {
 				return 0, 0, fmt.Errorf("snowflake: waiting for the next tick: %w", err)
 			}
 		case spent:
 			giveUp = cmp.Or(giveUp, s.elapsed()+unavailableAfter)
-			if wait = giveUp - s.elapsed(); wait <= 0 {
+			wait := giveUp - s.elapsed()
+			if wait <= 0 {
 				return 0, 0, g.unavailable()
 			}
-			if err := g.sleep(ctx, wait, granted); err != nil {
+			if err := g.sleep(ctx, wait, d.granted); err != nil {
 				return 0, 0, fmt.Errorf("%w: %w", g.unavailable(), err)
 			}
 		}
@@ -128,15 +111,15 @@ func (g *Generator) unavailable() error {
 
 // sleep fails only if ctx ends first.
 func (g *Generator) sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
-	// One spare timer keeps a caller at the layout's cap from allocating.
-	timer := g.spareTimer.Swap(nil)
+	// One reused timer keeps a caller at the layout's cap from allocating.
+	timer := g.idleTimer.Swap(nil)
 	if timer == nil {
 		timer = time.NewTimer(d)
 	}
 	timer.Reset(d)
 	defer func() {
 		timer.Stop()
-		g.spareTimer.Store(timer)
+		g.idleTimer.Store(timer)
 	}()
 	select {
 	case <-ctx.Done():

@@ -18,7 +18,7 @@ type sequence struct {
 	seen   int64 // the clock's tick at the last advance
 }
 
-// outcome is what came of an advance.
+// outcome is what came of asking for ids.
 type outcome int
 
 const (
@@ -26,52 +26,55 @@ const (
 	early             // the next tick is too far ahead of the clock
 	spent             // the window has no tick left
 	exhausted         // the layout has no tick left
+	sealed            // the generator is closed
 )
 
 // grant moves the sequence to a newly reserved window.
 func (s *sequence) grant(w lease.Window) {
-	// Another node's ids in the same tick might be lower (rule 5).
+	// Another node's ids in the same tick might be lower.
 	if w.Node != s.window.Node || s.tick <= w.Lo {
 		s.left, s.moved = 0, true
 	}
 	s.window = w
 }
 
-// follow returns the tick that the clock's tick now leads to.
-func (s *sequence) follow(now int64) int64 {
+// targetTick returns the tick to issue ids in when the clock shows now. It
+// stops where the reserve begins.
+func (s *sequence) targetTick(now int64) int64 {
 	if s.window.Hi == s.layout.lastTick() {
 		return min(now, s.window.Hi)
 	}
 	return min(now, s.window.Hi-s.reserve)
 }
 
-// floor returns the last tick that cannot be started any more.
-func (s *sequence) floor() int64 { return max(s.tick, s.window.Lo) }
+// lastClosedTick returns the last tick that cannot be started any more.
+func (s *sequence) lastClosedTick() int64 { return max(s.tick, s.window.Lo) }
 
 // advance makes at least one id available if it can, given the clock's tick.
 func (s *sequence) advance(now int64) outcome {
 	ticked := now != s.seen
 	s.seen = now
-	floor, target := s.floor(), s.follow(now)
+	closed, target := s.lastClosedTick(), s.targetTick(now)
 	switch {
 	case now > s.layout.lastTick():
 		return exhausted
-	case target > floor:
+	case target > closed:
 		s.start(target)
 	case s.left > 0:
 		// While the tick stands still, tables that take turns would each get a
-		// fixed share of the remainders of id % N. A chance skip breaks the step.
+		// fixed share of the remainders of id % N. Skipping an id at random keeps
+		// them from falling into a pattern.
 		if ticked && s.left > 1 {
 			s.take(s.random(2))
 		}
-	case floor >= s.layout.lastTick():
+	case closed >= s.layout.lastTick():
 		return exhausted
-	case floor >= s.window.Hi:
+	case closed >= s.window.Hi:
 		return spent
-	case floor+1-now > s.ahead:
+	case closed+1-now > s.ahead:
 		return early
 	default:
-		s.start(floor + 1)
+		s.start(closed + 1)
 	}
 	return ready
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
@@ -27,17 +28,18 @@ func realHost(logger *slog.Logger) host {
 }
 
 // source is the state that ids are drawn from. One mutex guards it all, so
-// node, window, tick and sequence change together (rule 5).
+// node, window, tick and sequence change together. Only the methods of source
+// take that mutex.
 type source struct {
 	layout Layout
 	host   host
 	origin time.Time // of monotonic time
-	watch  watch
 
 	mu       sync.Mutex
 	tickEnds time.Duration // until then the clock stays in the tick that the sequence last saw
 	sequence sequence
 	clock    clock
+	monitor  clockMonitor
 	checkDue time.Duration // when a fixed node next reads the wall clock
 	failure  error         // of the last renewal
 	granted  chan struct{} // closed at the next grant; nil unless someone waits
@@ -46,7 +48,7 @@ type source struct {
 func newSource(l Layout, h host) *source {
 	return &source{
 		layout: l, host: h, origin: time.Now(),
-		watch:    watch{layout: l, logger: h.logger},
+		monitor:  clockMonitor{layout: l},
 		sequence: sequence{layout: l, random: h.random},
 	}
 }
@@ -95,8 +97,12 @@ func (s *source) correct(r reading) time.Time {
 	elapsed := s.elapsed()
 	s.clock, s.tickEnds = s.clock.corrected(r, elapsed), 0
 	now := s.clock.now(elapsed)
+	warnings := s.monitor.check(r, now)
 	s.mu.Unlock()
-	s.watch.check(r, now)
+	// A log handler may itself ask for an id, so the lock is not held here.
+	for _, w := range warnings {
+		s.host.logger.Warn(w.message, w.key, w.value)
+	}
 	return now
 }
 
@@ -117,22 +123,71 @@ func (s *source) fail(err error) {
 	s.failure = err
 }
 
-// advance brings the sequence up to the clock. If that is early, it also says
-// for how long. The caller holds mu.
-func (s *source) advance() (outcome, time.Duration) {
+// lastIssuedTick returns the tick of the last id.
+func (s *source) lastIssuedTick() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sequence.tick
+}
+
+func (s *source) status() Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l, now := s.layout, s.clock.now(s.elapsed())
+	tick := max(s.sequence.lastClosedTick(), s.sequence.targetTick(l.tickAt(now)))
+	return Status{
+		Layout:    l,
+		Node:      int(s.sequence.window.Node),
+		Lag:       max(0, now.Sub(l.endOf(tick))),
+		Remaining: max(0, l.endOf(s.sequence.window.Hi).Sub(now)),
+		Err:       cmp.Or(l.usableAt(now), s.failure),
+	}
+}
+
+// takeInTick returns up to n ids of the current tick, or none if that tick is
+// over. It costs one reading of the monotonic clock, made outside the lock.
+//
+// The generator's closed flag is read under the lock, here and in draw. So once
+// the flag is set, lastIssuedTick is final.
+func (s *source) takeInTick(n int64, closed *atomic.Bool) (first, count int64) {
+	elapsed := s.elapsed()
+	s.mu.Lock()
+	if elapsed < s.tickEnds && !closed.Load() {
+		first, count = s.sequence.take(n)
+	}
+	s.mu.Unlock()
+	return first, count
+}
+
+// drawn is a run of ids, or what to wait for before drawing again.
+type drawn struct {
+	outcome      outcome
+	first, count int64
+	wait         time.Duration
+	granted      <-chan struct{}
+}
+
+// draw brings the sequence up to the clock and takes up to n ids.
+func (s *source) draw(n int64, closed *atomic.Bool) drawn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if closed.Load() {
+		return drawn{outcome: sealed}
+	}
 	elapsed := s.elapsed()
 	now := s.layout.tickAt(s.clock.now(elapsed))
-	result := s.sequence.advance(now)
-	switch result {
+	d := drawn{outcome: s.sequence.advance(now)}
+	switch d.outcome {
 	case ready:
 		s.tickEnds = elapsed + s.clock.until(s.layout.endOf(now), elapsed)
+		d.first, d.count = s.sequence.take(n)
 	case early:
-		return early, s.clock.until(s.layout.endOf(s.sequence.floor()-s.sequence.ahead), elapsed)
+		d.wait = s.clock.until(s.layout.endOf(s.sequence.lastClosedTick()-s.sequence.ahead), elapsed)
 	case spent:
 		if s.granted == nil {
 			s.granted = make(chan struct{})
 		}
-	case exhausted:
+		d.granted = s.granted
 	}
-	return result, 0
+	return d
 }

@@ -23,7 +23,7 @@ type FullError struct {
 func (e FullError) Error() string { return fmt.Sprintf("every node is held through tick %d", e.Hi) }
 
 // readAll returns the rows in the holder's range, once it has read its own
-// layout back from the table (rule 8).
+// layout back from the table.
 func (h *Holder) readAll(ctx context.Context) ([]Row, error) {
 	var insertErr error
 	for range 2 {
@@ -58,7 +58,7 @@ func (h *Holder) choose(rows []Row, now int64) (Row, error) {
 		if _, ours := h.own(row); ours && !h.isBlocked(row) {
 			return row, nil
 		}
-		if free := row.Hi < now || row.Released && row.Hi-now <= h.Moment; !free {
+		if free := row.Hi < now || row.Released && row.Hi-now <= h.ReleasedGraceTicks; !free {
 			taken, soonest = append(taken, row.Node), min(soonest, row.Hi)
 		}
 	}

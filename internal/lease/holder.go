@@ -28,14 +28,14 @@ type write struct {
 
 // Holder is one process's side of the protocol. It is not safe for concurrent use.
 type Holder struct {
-	Store        Store
-	Layout       string
-	First, Count int64 // the nodes to choose from
-	Moment       int64 // how many ticks ahead a released node may be and count as free
-	Host         string
-	PID          int64
-	Random       func(n int64) int64 // uniform in [0, n)
-	Logger       *slog.Logger
+	Store              Store
+	Layout             string
+	First, Count       int64 // the nodes to choose from
+	ReleasedGraceTicks int64 // how many ticks ahead a released node may be and count as free
+	Host               string
+	PID                int64
+	Random             func(n int64) int64 // uniform in [0, n)
+	Logger             *slog.Logger
 
 	held           write   // the last acknowledged write; version 0 before the first
 	unacknowledged []write // the attempts since then whose outcome is unknown
@@ -70,7 +70,7 @@ func (h *Holder) Reserve(ctx context.Context, now, hi int64) (Window, error) {
 
 // write reserves on top of old, whose Version is 0 if the node has no row.
 func (h *Holder) write(ctx context.Context, old Row, hi int64) (Window, error) {
-	// Rule 3: the grant is (old hi, new hi], and reaches further back only
+	// The grant is (old hi, new hi], and reaches further back only
 	// across versions that are all ours.
 	window := Window{Node: old.Node, Lo: old.Hi, Hi: max(hi, old.Hi, h.held.window.Hi)}
 	if w, ok := h.own(old); ok {
@@ -85,7 +85,7 @@ func (h *Holder) write(ctx context.Context, old Row, hi int64) (Window, error) {
 		return Window{}, err
 	}
 	if err != nil {
-		// Rule 2: this grants nothing. Remember it only to know it if it lands.
+		// A write that was not acknowledged grants nothing. Remember it only to know it if it lands.
 		recent := h.unacknowledged[max(0, len(h.unacknowledged)-maxUnacknowledged):]
 		h.unacknowledged = append(recent, write{row.Version, window})
 		if ctx.Err() != nil {
@@ -98,7 +98,7 @@ func (h *Holder) write(ctx context.Context, old Row, hi int64) (Window, error) {
 }
 
 // Release gives back the ticks after last. The caller must have stopped
-// issuing ids for good (rule 4). If it fails, the node frees when its window ends.
+// issuing ids for good. If it fails, the node frees when its window ends.
 func (h *Holder) Release(ctx context.Context, last int64) error {
 	old, err := h.readHeld(ctx)
 	if err != nil {
@@ -121,7 +121,7 @@ func (h *Holder) swap(ctx context.Context, old, row Row) error {
 	return err
 }
 
-// row has a fresh version (rule 1). Hi cannot stand in for it: two processes
+// row has a fresh version. Hi cannot stand in for it: two processes
 // may write the same hi, and a release lowers it.
 func (h *Holder) row(node, hi int64) Row {
 	return Row{Node: node, Version: 1 + h.Random(math.MaxInt64), Hi: hi, Layout: h.Layout, Host: h.Host, PID: h.PID}

@@ -54,7 +54,7 @@ func (s SQL) List(ctx context.Context, first, last int64) (list []Row, err error
 }
 
 // Insert implements Store. It is no upsert, because with clientFoundRows=true
-// an upsert that lost reports one row (rule 7).
+// an upsert that lost reports one row.
 func (s SQL) Insert(ctx context.Context, r Row) error {
 	return s.Table.Write(ctx, func(tx sqltable.Tx) error {
 		_, err := tx.Exec(ctx, `INSERT INTO {table} (node, version, hi, released, layout, host, pid)

@@ -3,8 +3,7 @@
 // A process may issue an id only if the id's tick lies in a window that it
 // reserved on the node's row. Windows on one node never overlap, whatever any
 // clock says, and even if two processes both take the node for theirs. Clocks
-// only choose which node to ask for and how far. docs/uniqueness.md numbers
-// the rules that comments here refer to.
+// only choose which node to ask for and how far. docs/uniqueness.md has the rules.
 package lease
 
 import (

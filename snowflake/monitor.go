@@ -1,0 +1,41 @@
+package snowflake
+
+import "time"
+
+const (
+	clockTolerance = time.Second
+	endNotice      = 365 * 24 * time.Hour
+)
+
+// clockMonitor decides what operators hear about clocks: one warning for each
+// period of trouble.
+type clockMonitor struct {
+	layout      Layout
+	last        reading
+	off, ending bool
+}
+
+// warning is a log line with one attribute.
+type warning struct {
+	message, key string
+	value        any
+}
+
+func (m *clockMonitor) check(r reading, now time.Time) (warnings []warning) {
+	step := r.wall.Sub(m.last.wall.Add(r.elapsed - m.last.elapsed))
+	offset := r.wall.Sub(r.reference)
+	off := offset < -clockTolerance || offset > clockTolerance+r.delay
+	switch {
+	case !m.last.wall.IsZero() && step < -clockTolerance:
+		warnings = append(warnings, warning{"snowflake: the host's clock stepped back; ids keep rising", "by", -step})
+	case off && !m.off:
+		warnings = append(warnings, warning{"snowflake: the host's clock and the database's disagree; ids stay unique", "host_ahead_by", offset})
+	}
+	m.last, m.off = r, off
+
+	if end := m.layout.endOf(m.layout.lastTick()); !m.ending && end.Sub(now) < endNotice {
+		m.ending = true
+		warnings = append(warnings, warning{"snowflake: the layout runs out of time within a year", "end", end})
+	}
+	return warnings
+}
