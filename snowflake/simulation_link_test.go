@@ -75,6 +75,8 @@ func (p *process) Now(ctx context.Context) (time.Time, error) {
 	return send(ctx, p, func() (time.Time, error) { return p.skewed(&p.dbOffset), nil })
 }
 
+func (p *process) Prepare(context.Context) error { return nil }
+
 func (p *process) Rows(ctx context.Context, first, last int64) ([]lease.Row, error) {
 	return send(ctx, p, func() ([]lease.Row, error) { return p.store.Rows(ctx, first, last) })
 }

@@ -32,7 +32,7 @@ func setupNodes(flags *flag.FlagSet) func(console, []string) error {
 		if err != nil {
 			return err
 		}
-		rows, err := lease.SQL{Table: table}.List(ctx, lease.LayoutNode, math.MaxInt64)
+		rows, err := lease.SQL{Table: table}.Rows(ctx, lease.LayoutNode, math.MaxInt64)
 		if err != nil {
 			return fmt.Errorf("reading %s, which the first lease creates: %w", table.Name, err)
 		}

@@ -25,6 +25,9 @@ func (e FullError) Error() string { return fmt.Sprintf("every node is held throu
 // readAll returns the rows in the holder's range, once it has read its own
 // layout back from the table.
 func (h *Holder) readAll(ctx context.Context) ([]Row, error) {
+	if err := h.Store.Prepare(ctx); err != nil {
+		return nil, err
+	}
 	var insertErr error
 	for range 2 {
 		rows, err := h.Store.Rows(ctx, LayoutNode, math.MaxInt64)

@@ -146,6 +146,11 @@ func (h *Holder) isBlocked(row Row) bool {
 func (h *Holder) readHeld(ctx context.Context) (Row, error) {
 	node := h.held.window.Node
 	rows, err := h.Store.Rows(ctx, node, node)
+	if err != nil && ctx.Err() == nil { // the table may have been dropped
+		if err = h.Store.Prepare(ctx); err == nil {
+			rows, err = h.Store.Rows(ctx, node, node)
+		}
+	}
 	return find(rows, node), err
 }
 

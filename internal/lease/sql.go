@@ -17,23 +17,13 @@ func (s SQL) Now(ctx context.Context) (time.Time, error) {
 	return s.Table.Now(ctx)
 }
 
-// Rows implements Store. A read that takes in the layout row precedes a claim,
-// so it makes the table first. Any other does so on failure, in case the table
-// was dropped under a running process.
-func (s SQL) Rows(ctx context.Context, first, last int64) ([]Row, error) {
-	if first != LayoutNode {
-		if rows, err := s.List(ctx, first, last); err == nil || ctx.Err() != nil {
-			return rows, err
-		}
-	}
-	if err := s.Table.Ensure(ctx); err != nil {
-		return nil, err
-	}
-	return s.List(ctx, first, last)
+// Prepare implements Store.
+func (s SQL) Prepare(ctx context.Context) error {
+	return s.Table.Ensure(ctx)
 }
 
-// List is Rows for an observer: it never writes.
-func (s SQL) List(ctx context.Context, first, last int64) (list []Row, err error) {
+// Rows implements Store.
+func (s SQL) Rows(ctx context.Context, first, last int64) (list []Row, err error) {
 	err = s.Table.Read(ctx, func(tx sqltable.Tx) error {
 		rows, err := tx.Query(ctx, `SELECT node, version, hi, released, layout, host, pid
 			FROM {table} WHERE node BETWEEN ? AND ? ORDER BY node`, first, last)

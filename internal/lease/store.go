@@ -31,6 +31,8 @@ type Row struct {
 type Store interface {
 	// Now reads the coordinator's clock.
 	Now(ctx context.Context) (time.Time, error)
+	// Prepare creates the table if it is missing, and checks that it is safe to use.
+	Prepare(ctx context.Context) error
 	// Rows returns the rows of nodes first to last, in order.
 	Rows(ctx context.Context, first, last int64) ([]Row, error)
 	// Insert adds a row, and fails if the node has one.

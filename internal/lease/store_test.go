@@ -58,6 +58,7 @@ func conform(t *testing.T, s lease.Store) {
 		return swapped
 	}
 
+	check.Must(t, s.Prepare(ctx))
 	now, err := s.Now(ctx)
 	check.Must(t, err)
 	if off := time.Since(now); off.Abs() > time.Minute {

@@ -21,6 +21,9 @@ type Memory struct {
 // Now implements lease.Store.
 func (m *Memory) Now(context.Context) (time.Time, error) { return time.Now().UTC(), nil }
 
+// Prepare implements lease.Store.
+func (m *Memory) Prepare(context.Context) error { return nil }
+
 // Rows implements lease.Store.
 func (m *Memory) Rows(_ context.Context, first, last int64) ([]lease.Row, error) {
 	m.mu.Lock()
