@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log"
 
+	_ "github.com/glebarez/go-sqlite" // the "sqlite" driver
+
 	"github.com/gormid/gormid/segment"
 )
 

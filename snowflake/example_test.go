@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"time"
 
+	_ "github.com/glebarez/go-sqlite" // the "sqlite" driver
+
 	"github.com/gormid/gormid/snowflake"
 )
 

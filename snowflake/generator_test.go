@@ -2,6 +2,7 @@ package snowflake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -103,7 +104,13 @@ func TestConcurrentCallersNeverShareAnID(t *testing.T) {
 	for i := range runs {
 		wg.Go(func() {
 			for range 5000 {
-				runs[i] = append(append(runs[i], next(t, g)), fill(t, g, 3)...)
+				id, err := g.Next(t.Context())
+				batch := make([]int64, 3)
+				if err := errors.Join(err, g.Fill(t.Context(), batch)); err != nil {
+					t.Error(err)
+					return
+				}
+				runs[i] = append(append(runs[i], id), batch...)
 			}
 		})
 	}
@@ -123,7 +130,9 @@ func TestRunningOutOfTimeIsFinal(t *testing.T) {
 				var last int64
 				id, err := g.Next(t.Context())
 				for ; err == nil; id, err = g.Next(t.Context()) {
-					check.Equal(t, id > last, true)
+					if id <= last {
+						t.Fatalf("id %d came after %d", id, last)
+					}
 					last = id
 				}
 				check.ErrorIs(t, err, ErrExhausted)
@@ -159,7 +168,10 @@ func TestNextForCarriesTheKeysLowBits(t *testing.T) {
 	for _, key := range []int64{0, 15, 16, 1<<62 + 5, -1, 3} {
 		id, err := g.NextFor(t.Context(), key)
 		check.Must(t, err)
-		check.Equal(t, [2]bool{id%16 == key&15, id > last}, [2]bool{true, true})
+		check.Equal(t, id%16, key&15)
+		if id <= last {
+			t.Fatalf("id %d came after %d", id, last)
+		}
 		last = id
 	}
 	_, err := fixed(t, Twitter(), 1).NextFor(t.Context(), 1)

@@ -147,7 +147,9 @@ func TestAnOutageOfSeveralWindowsCostsOnlyLag(t *testing.T) {
 		r.down.Store(false)
 		check.Equal(t, steady(t, g, 2*time.Second), 0)
 		status = g.Status()
-		check.Equal(t, status.Err == nil && status.Lag == 0 && status.Remaining > 4*time.Minute, true)
+		if status.Err != nil || status.Lag != 0 || status.Remaining <= 4*time.Minute {
+			t.Fatalf("after the outage: %+v", status)
+		}
 		check.Equal(t, [2]int{r.logged("cannot renew"), r.logged("renewed again")}, [2]int{1, 1})
 	})
 }

@@ -73,6 +73,8 @@ func Conform(t *testing.T, open func() segment.Store) {
 		check.Must(t, a.Advance(t.Context(), "advanced", 500))
 		check.Equal(t, reserve(t, s, "advanced", 1), 501)
 		check.Must(t, a.Advance(t.Context(), "advanced", 5))
-		check.Equal(t, reserve(t, s, "advanced", 1) > 501, true)
+		if first := reserve(t, s, "advanced", 1); first <= 501 {
+			t.Fatalf("the counter went back to %d", first)
+		}
 	})
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package snowflake
+package lease_test
 
 import (
 	"bufio"
@@ -21,6 +21,7 @@ import (
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/servers"
 	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/snowflake"
 )
 
 func TestMain(m *testing.M) {
@@ -51,7 +52,7 @@ func startProcess(t *testing.T, job string, d testdb.DB) (*exec.Cmd, io.Closer, 
 func startAtEOF(db *sql.DB) {
 	fmt.Println("ready", db.Ping() == nil)
 	_, _ = io.Copy(io.Discard, os.Stdin)
-	if g, err := Lease(context.Background(), db, LeaseConfig{Nodes: 64}); err != nil {
+	if g, err := snowflake.Lease(context.Background(), db, snowflake.LeaseConfig{Nodes: 64}); err != nil {
 		fmt.Println(err)
 	} else {
 		fmt.Println(g.Status().Node)
@@ -98,8 +99,8 @@ func issueUntilEOF(db *sql.DB) {
 	}()
 	ctx, cfg := context.Background(), quick
 	cfg.Nodes = 2
-	g, err := Lease(ctx, db, cfg)
-	for ; err != nil; g, err = Lease(ctx, db, cfg) {
+	g, err := snowflake.Lease(ctx, db, cfg)
+	for ; err != nil; g, err = snowflake.Lease(ctx, db, cfg) {
 		time.Sleep(100 * time.Millisecond)
 	}
 	for ids := make([]int64, 4000); ; time.Sleep(4 * time.Millisecond) {

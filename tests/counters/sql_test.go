@@ -1,4 +1,4 @@
-package segment_test
+package counters_test
 
 import (
 	"database/sql"

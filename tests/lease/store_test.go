@@ -50,12 +50,15 @@ func conform(t *testing.T, s lease.Store) {
 		check.Must(t, err)
 		check.Equal(t, append([]lease.Row(nil), rows...), want)
 	}
-	swap := func(version int64, row lease.Row) bool {
+	swap := func(version int64, row lease.Row) (written int64) {
 		swapped, err := s.Swap(ctx, version, row)
 		if err != nil {
 			t.Error(err)
 		}
-		return swapped
+		if swapped {
+			return 1
+		}
+		return 0
 	}
 
 	check.Must(t, s.Prepare(ctx))
@@ -68,7 +71,7 @@ func conform(t *testing.T, s lease.Store) {
 	expect(lease.LayoutNode, math.MaxInt64)
 	high := lease.Row{Node: 1 << 40, Version: math.MaxInt64, Hi: math.MaxInt64, Layout: "l", Host: "hôte'", PID: 7}
 	low := lease.Row{Node: 0, Version: 1, Hi: 10, Layout: "l"}
-	check.Equal(t, swap(1, low), false)
+	check.Equal(t, swap(1, low), 0)
 	check.Must(t, s.Insert(ctx, high))
 	check.Must(t, s.Insert(ctx, low))
 	check.ErrorHas(t, s.Insert(ctx, low))
@@ -76,9 +79,9 @@ func conform(t *testing.T, s lease.Store) {
 	expect(0, 0, low)
 
 	released := lease.Row{Node: 0, Version: 2, Hi: 5, Released: true, Layout: "l", Host: "h", PID: 8}
-	check.Equal(t, swap(3, released), false)
-	check.Equal(t, swap(1, released), true)
-	check.Equal(t, swap(1, low), false)
+	check.Equal(t, swap(3, released), 0)
+	check.Equal(t, swap(1, released), 1)
+	check.Equal(t, swap(1, low), 0)
 	for range 3 { // on any pooled connection
 		expect(0, math.MaxInt64, released, high)
 	}
@@ -92,9 +95,7 @@ func conform(t *testing.T, s lease.Store) {
 			if s.Insert(ctx, lease.Row{Node: 1, Version: 10 + i, Layout: "l"}) == nil {
 				inserted.Add(1)
 			}
-			if swap(2, lease.Row{Node: 0, Version: 10 + i, Hi: 5, Layout: "l"}) {
-				swapped.Add(1)
-			}
+			swapped.Add(swap(2, lease.Row{Node: 0, Version: 10 + i, Hi: 5, Layout: "l"}))
 		})
 	}
 	wg.Wait()

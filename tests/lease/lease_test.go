@@ -1,4 +1,4 @@
-package snowflake
+package lease_test
 
 import (
 	"database/sql"
@@ -11,22 +11,44 @@ import (
 
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/snowflake"
 )
 
 // quick renews three times a second.
-var quick = LeaseConfig{Window: time.Second, Logger: slog.New(slog.DiscardHandler)}
+var quick = snowflake.LeaseConfig{Window: time.Second, Logger: slog.New(slog.DiscardHandler)}
 
-func leased(t *testing.T, db *sql.DB, cfg LeaseConfig) *Generator {
+func leased(t *testing.T, db *sql.DB, cfg snowflake.LeaseConfig) *snowflake.Generator {
 	t.Helper()
-	g, err := Lease(t.Context(), db, cfg)
+	g, err := snowflake.Lease(t.Context(), db, cfg)
 	check.Must(t, err)
 	t.Cleanup(func() { _ = g.Close() })
 	return g
 }
 
+func next(t *testing.T, g *snowflake.Generator) int64 {
+	t.Helper()
+	return fill(t, g, 1)[0]
+}
+
+func fill(t *testing.T, g *snowflake.Generator, n int) []int64 {
+	t.Helper()
+	ids := make([]int64, n)
+	check.Must(t, g.Fill(t.Context(), ids))
+	return ids
+}
+
+func wantRising(t *testing.T, ids []int64) {
+	t.Helper()
+	for i := 1; i < len(ids); i++ {
+		if ids[i] <= ids[i-1] {
+			t.Fatalf("id %d came after %d", ids[i], ids[i-1])
+		}
+	}
+}
+
 // outlastWindow takes ids until one has a true timestamp that only a renewal
 // after the call can have allowed.
-func outlastWindow(t *testing.T, g *Generator) (ids []int64) {
+func outlastWindow(t *testing.T, g *snowflake.Generator) (ids []int64) {
 	t.Helper()
 	end := time.Now().Add(g.Status().Remaining)
 	check.Eventually(t, "the lease is renewed", func() bool {
@@ -49,12 +71,12 @@ func shareOneNode(t *testing.T, db *sql.DB, table string) {
 	check.Must(t, first.Close())
 	second := leased(t, db, cfg)
 	ids = append(ids, fill(t, second, 300_000)...)
-	_, err := Lease(t.Context(), db, cfg)
-	check.ErrorIs(t, err, ErrNoNode)
+	_, err := snowflake.Lease(t.Context(), db, cfg)
+	check.ErrorIs(t, err, snowflake.ErrNoNode)
 	check.Must(t, second.Close())
 	ids = append(ids, fill(t, leased(t, db, cfg), 10_000)...)
 
-	check.Equal(t, slices.IsSorted(ids), true)
+	wantRising(t, ids)
 	check.Distinct(t, ids)
 }
 
@@ -102,45 +124,47 @@ func TestOnlyOneOfTwoRacingLayoutsWins(t *testing.T) {
 			errs [2]error
 			db   = d.SQL(t)
 		)
-		for i, l := range []Layout{Twitter(), JSSafe()} {
+		for i, l := range []snowflake.Layout{snowflake.Twitter(), snowflake.JSSafe()} {
 			wg.Go(func() {
-				var g *Generator
-				g, errs[i] = Lease(t.Context(), db, LeaseConfig{Layout: l})
+				var g *snowflake.Generator
+				g, errs[i] = snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{Layout: l})
 				_ = g.Close()
 			})
 		}
 		wg.Wait()
-		winner, loser := Twitter(), errs[1]
+		winner, loser := snowflake.Twitter(), errs[1]
 		if errs[0] != nil {
-			winner, loser = JSSafe(), errs[0]
+			winner, loser = snowflake.JSSafe(), errs[0]
 			check.Must(t, errs[1])
 		}
-		check.ErrorIs(t, loser, ErrLayoutMismatch)
+		check.ErrorIs(t, loser, snowflake.ErrLayoutMismatch)
 		check.ErrorHas(t, loser, "node=10", "node=5", "another Table")
 
 		winner.DatacenterBits = 2
-		leased(t, db, LeaseConfig{Layout: winner})
+		leased(t, db, snowflake.LeaseConfig{Layout: winner})
 	})
 }
 
 func TestWithoutDDLRightsTheErrorGivesTheDDL(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db := d.Restricted(t).SQL(t)
-		_, err := Lease(t.Context(), db, LeaseConfig{})
+		_, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{})
 		check.ErrorHas(t, err, "DDL rights", "CREATE TABLE")
 		_, ddl, _ := strings.Cut(err.Error(), "on it:\n")
 		testdb.Exec(t, d.SQL(t), ddl)
-		next(t, leased(t, db, LeaseConfig{}))
+		next(t, leased(t, db, snowflake.LeaseConfig{}))
 	})
 }
 
 func TestAReadOnlyServerIsNamed(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		for range 2 { // without the table, then with it
-			_, err := Lease(t.Context(), d.ReadOnly().SQL(t), LeaseConfig{})
+			_, err := snowflake.Lease(t.Context(), d.ReadOnly().SQL(t), snowflake.LeaseConfig{})
 			check.ErrorHas(t, err, "read-only", "primary")
-			check.Equal(t, strings.Contains(err.Error(), "gave up"), false)
-			leased(t, d.SQL(t), LeaseConfig{})
+			if strings.Contains(err.Error(), "gave up") {
+				t.Fatalf("start-up kept trying: %v", err)
+			}
+			leased(t, d.SQL(t), snowflake.LeaseConfig{})
 		}
 	})
 }
@@ -148,9 +172,9 @@ func TestAReadOnlyServerIsNamed(t *testing.T) {
 func TestATableWithoutTransactionsIsRefused(t *testing.T) {
 	testdb.On(t, []string{"mysql", "mariadb"}, func(t *testing.T, d testdb.DB) {
 		db := d.SQL(t)
-		check.Must(t, leased(t, db, LeaseConfig{}).Close())
+		check.Must(t, leased(t, db, snowflake.LeaseConfig{}).Close())
 		testdb.Exec(t, db, "ALTER TABLE gormid_nodes ENGINE=MyISAM")
-		_, err := Lease(t.Context(), db, LeaseConfig{})
+		_, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{})
 		check.ErrorHas(t, err, "MyISAM", "ENGINE=InnoDB")
 	})
 }
@@ -159,12 +183,12 @@ func TestTableNamesAreQuoted(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := d.SQL(t)
 		for _, name := range []string{"order", "a`b\"c'd ?$1; --"} {
-			leased(t, db, LeaseConfig{Table: name, Nodes: 1})
-			_, err := Lease(t.Context(), db, LeaseConfig{Table: name, Nodes: 1})
-			check.ErrorIs(t, err, ErrNoNode)
+			leased(t, db, snowflake.LeaseConfig{Table: name, Nodes: 1})
+			_, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{Table: name, Nodes: 1})
+			check.ErrorIs(t, err, snowflake.ErrNoNode)
 		}
 		for _, name := range []string{"a.b.c", "a.", "a\x00"} {
-			_, err := Lease(t.Context(), db, LeaseConfig{Table: name})
+			_, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{Table: name})
 			check.ErrorHas(t, err, "schema.table")
 		}
 	})
@@ -180,7 +204,7 @@ func TestATableFromTheFirstReleaseIsRead(t *testing.T) {
 				released boolean NOT NULL, layout varchar(255) NOT NULL, host varchar(255) NOT NULL, pid bigint NOT NULL)`,
 			"INSERT INTO gormid_nodes VALUES (-1, 1, 0, false, "+layout+", 'a', 1), (0, 2, 2000000000000, false, "+layout+", 'a', 1), "+
 				"(1, 3, 2000000000000, true, "+layout+", 'a', 1), (2, 4, 5, false, "+layout+", 'a', 1)")
-		check.Equal(t, leased(t, db, LeaseConfig{Nodes: 3}).Status().Node, 2)
+		check.Equal(t, leased(t, db, snowflake.LeaseConfig{Nodes: 3}).Status().Node, 2)
 	})
 }
 
@@ -221,23 +245,23 @@ func TestASilentLinkStopsNeitherIDsNorClose(t *testing.T) {
 
 func TestInMemoryDatabasesShareOneSequenceAndNoTable(t *testing.T) {
 	db := testdb.DB{Driver: "sqlite", DSN: ":memory:"}.SQL(t)
-	a, b := leased(t, db, LeaseConfig{}), leased(t, db, LeaseConfig{})
+	a, b := leased(t, db, snowflake.LeaseConfig{}), leased(t, db, snowflake.LeaseConfig{})
 	ids := []int64{next(t, a), next(t, b), next(t, a)}
 	check.Must(t, a.Close())
-	check.ErrorIs(t, a.Status().Err, ErrClosed)
+	check.ErrorIs(t, a.Status().Err, snowflake.ErrClosed)
 	ids = append(ids, next(t, b))
-	check.Equal(t, slices.IsSorted(ids), true)
+	wantRising(t, ids)
 	check.Distinct(t, ids)
 	_, err := db.Exec("SELECT * FROM gormid_nodes")
 	check.ErrorHas(t, err, "no such table")
 }
 
 func TestBadLeaseConfigs(t *testing.T) {
-	for want, cfg := range map[string]LeaseConfig{
+	for want, cfg := range map[string]snowflake.LeaseConfig{
 		"FirstNode 1024": {FirstNode: 1024}, "Nodes is -1": {Nodes: -1}, "has 24 nodes": {FirstNode: 1000, Nodes: 25},
-		"at least 1s": {Window: time.Millisecond}, "no Epoch": {Layout: Layout{TimeBits: 1}}, "database is nil": {},
+		"at least 1s": {Window: time.Millisecond}, "no Epoch": {Layout: snowflake.Layout{TimeBits: 1}}, "database is nil": {},
 	} {
-		_, err := Lease(t.Context(), nil, cfg)
+		_, err := snowflake.Lease(t.Context(), nil, cfg)
 		check.ErrorHas(t, err, want)
 	}
 }
