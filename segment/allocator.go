@@ -46,7 +46,8 @@ type Config struct {
 	Step int64
 	// Strict caches nothing: ids rise across all processes, at one round trip a call.
 	Strict bool
-	// Logger hears of failed refills. The default is slog.Default().
+	// Logger hears of failed refills and of commits that the store may have lost.
+	// The default is slog.Default().
 	Logger *slog.Logger
 }
 
@@ -57,6 +58,7 @@ type Allocator struct {
 	config Config
 	life   context.Context // ends at Close
 	end    context.CancelFunc
+	losses lossMonitor
 
 	mu       sync.RWMutex
 	counters map[string]*counter // nil after Close
@@ -122,26 +124,13 @@ func (a *Allocator) Advance(ctx context.Context, name string, floor int64) error
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if err := advance(ctx, a.store, name, floor); err != nil {
+	if _, err := a.ask(ctx, request{name: name, floor: floor, had: c.history()}); err != nil {
 		return c.wrap(err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.cache.raiseFloor(floor)
 	return nil
-}
-
-func advance(ctx context.Context, store Store, name string, floor int64) error {
-	if s, ok := store.(sqlStore); ok {
-		_, err := s.raise(ctx, name, floor+1, 0)
-		return err
-	}
-	// This costs an id, and overshoots when several processes do it at once.
-	first, err := store.Reserve(ctx, name, 1)
-	if err == nil && first < floor {
-		_, err = store.Reserve(ctx, name, floor-first)
-	}
-	return err
 }
 
 // Close stops background refills. The ids still cached become a gap. It does

@@ -195,14 +195,27 @@ func TestAdvanceDropsCachedIDs(t *testing.T) {
 	})
 }
 
-func TestAStoreThatWentBackIsRefused(t *testing.T) {
+func TestAStoreThatWentBackIsLiftedAndLoggedOnce(t *testing.T) {
 	withRig(t, segment.Config{Strict: true}, func(r rig) {
 		r.take(5)
+		check.Must(r, r.a.Fill(r.Context(), "other", make([]int64, 40)))
 		clear(r.granted)
-		check.ErrorHas(r, r.fail(1), "lost writes")
-		check.Must(r, r.a.Advance(r.Context(), "n", 5))
 		check.Equal(r, r.take(1), 6)
+		check.Equal(r, r.granted, map[string]int64{"n": 6, "other": 40})
+		check.Equal(r, strings.Count(r.log.String(), "level=ERROR"), 1)
 	})
+}
+
+// forgetful grants the same ids every time.
+type forgetful struct{}
+
+func (forgetful) Reserve(context.Context, string, int64) (int64, error) { return 1, nil }
+
+func TestAStoreThatCannotBeLiftedIsRefused(t *testing.T) {
+	a := segment.New(forgetful{}, segment.Config{Strict: true})
+	check.Must(t, a.Fill(t.Context(), "n", make([]int64, 5)))
+	_, err := a.Next(t.Context(), "n")
+	check.ErrorHas(t, err, "keeps losing writes")
 }
 
 func TestBadUse(t *testing.T) {

@@ -22,4 +22,7 @@
 // [SQL] uses Meituan Leaf's table, and can share its rows with a running Leaf.
 // Give it a pool of its own, and on SQLite a file of its own: a refill needs a
 // connection while its callers may hold them all in transactions.
+//
+// A database can lose its last commits in a failover or a restore. Set
+// [SQLConfig.FailoverGap], and every counter then jumps over the ids that were lost.
 package segment

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"time"
 )
@@ -21,7 +20,7 @@ type counter struct {
 
 	mu       sync.Mutex
 	cache    cache
-	highest  int64     // of the ids that the store has granted
+	had      history
 	wanted   int64     // by the callers that are waiting
 	refill   *refill   // in flight, if any
 	failedAt time.Time // zero unless the last refill failed
@@ -31,6 +30,12 @@ type counter struct {
 type refill struct {
 	done chan struct{}
 	err  error
+}
+
+func (c *counter) history() history {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.had
 }
 
 func (c *counter) wrap(err error) error {
@@ -120,27 +125,4 @@ func (a *Allocator) startRefill(c *counter) bool {
 		}
 	})
 	return true
-}
-
-// reserve asks the store for n ids, and refuses an answer that cannot be right.
-func (a *Allocator) reserve(ctx context.Context, c *counter, n int64) (block, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	c.mu.Lock()
-	highest := c.highest
-	c.mu.Unlock()
-
-	first, err := a.store.Reserve(ctx, c.name, n)
-	switch {
-	case err != nil:
-		return block{}, c.wrap(err)
-	case first > math.MaxInt64-n+1:
-		return block{}, c.wrap(errOverflow)
-	case first <= highest:
-		return block{}, c.wrap(fmt.Errorf("the store granted id %d, which is not above %d: it has lost writes; Advance the counter", first, highest))
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.highest = max(c.highest, first+n-1)
-	return block{first, n}, nil
 }

@@ -1,17 +1,22 @@
 package segment
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/gormid/gormid/internal/sqltable"
 )
 
-const startTimeout = 15 * time.Second
+const (
+	startTimeout = 15 * time.Second
+	restoreWait  = time.Second
+)
 
 // SQLConfig says where counters are kept. The zero value works.
 type SQLConfig struct {
@@ -20,92 +25,148 @@ type SQLConfig struct {
 	Table string
 	// NoCreate makes an unknown name ErrUnknownName, not a new counter at 1.
 	NoCreate bool
+	// FailoverGap is how far every counter jumps when the database may have lost
+	// commits, as in a failover or a restore. Make it more than any one counter
+	// can reserve in the time that may be lost. With 0, a loss is only logged.
+	FailoverGap int64
 }
 
 type sqlStore struct {
-	table    *sqltable.Table
-	noCreate bool
+	table  *sqltable.Table
+	config SQLConfig
+	used   atomic.Bool // the table has had rows
 }
 
 // SQL returns a store in db, which may be MySQL, MariaDB, Postgres or SQLite.
 // The context bounds start-up only. It fails if the table can be neither read
-// nor created.
+// nor created, if biz_tag has no unique key, or if FailoverGap is negative.
 func SQL(ctx context.Context, db *sql.DB, config SQLConfig) (Store, error) {
+	if config.FailoverGap < 0 {
+		return nil, fmt.Errorf("segment: FailoverGap is %d; it must be 0 or more", config.FailoverGap)
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	table, err := sqltable.Open(ctx, db, sqltable.Counters, config.Table)
 	if err == nil {
-		err = whileBusy(ctx, func() error { return table.Ensure(ctx) })
+		err = table.Ensure(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("segment: %w", err)
 	}
-	return sqlStore{table, config.NoCreate}, nil
+	return &sqlStore{table: table, config: config}, nil
 }
 
-func (s sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, error) {
+func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, error) {
 	if err := checkName(name); err != nil {
 		return 0, err
 	}
 	if n < 1 {
 		return 0, fmt.Errorf("cannot reserve %d ids", n)
 	}
-	return s.raise(ctx, name, 1, n)
+	g, err := s.raise(ctx, request{name: name, n: n})
+	return g.first, err
 }
 
-// raise lifts the counter to at least least, reserves n ids from there, and
-// returns the first. The database's collation decides which names are one counter.
-func (s sqlStore) raise(ctx context.Context, name string, least, n int64) (first int64, err error) {
-	update := func() error {
-		return s.table.Write(ctx, func(tx sqltable.Tx) (err error) {
-			first, err = add(ctx, tx, name, max(least, 1), n)
+// raise lifts the counter above r.floor and r.had, and reserves r.n ids from
+// there. The database's collation decides which names are one counter.
+func (s *sqlStore) raise(ctx context.Context, r request) (g grant, err error) {
+	if r.name == sqltable.CounterMarkRow {
+		return g, errors.New("that name is kept for gormid's own use; choose another")
+	}
+	insertErrs := map[string]error{}
+	for {
+		err = s.table.Write(ctx, func(tx sqltable.Tx) (err error) {
+			g, err = s.add(ctx, tx, r)
 			return err
 		})
+		var missing string
+		switch {
+		case err == nil:
+			s.used.Store(true)
+			return g, nil
+		case errors.Is(err, errNoMarkRow):
+			missing = sqltable.CounterMarkRow
+		case errors.Is(err, ErrUnknownName) && !s.config.NoCreate:
+			missing = r.name
+		default:
+			return grant{}, err
+		}
+		// Another process may insert first, so the next update decides.
+		if insertErr, tried := insertErrs[missing]; tried {
+			return grant{}, cmp.Or(insertErr, err)
+		}
+		insertErrs[missing] = s.insert(ctx, missing)
 	}
-	if err = whileBusy(ctx, update); !errors.Is(err, ErrUnknownName) || s.noCreate {
-		return first, err
-	}
-	// Another process may insert first, so the second update decides.
-	insertErr := whileBusy(ctx, func() error {
-		return s.table.Write(ctx, func(tx sqltable.Tx) error {
-			_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step) VALUES (?, 1, ?)", name, defaultStep)
-			return err
-		})
-	})
-	if err = whileBusy(ctx, update); errors.Is(err, ErrUnknownName) && insertErr != nil {
-		err = insertErr
-	}
-	return first, err
 }
 
 // add is Leaf's transaction, in which max_id is the first id not yet granted.
-func add(ctx context.Context, tx sqltable.Tx, name string, least, n int64) (int64, error) {
-	var stored int64
-	switch err := tx.QueryRow(ctx, "SELECT max_id FROM {table} WHERE biz_tag = ?"+tx.ForUpdate(), name).Scan(&stored); {
-	case errors.Is(err, sql.ErrNoRows):
-		return 0, ErrUnknownName
-	case err != nil:
-		return 0, err
+func (s *sqlStore) add(ctx context.Context, tx sqltable.Tx, r request) (grant, error) {
+	g := grant{mark: tx.Mark}
+	if s.config.FailoverGap > 0 {
+		var err error
+		if g.base, g.jumped, err = jumpAfterLoss(ctx, tx, r, s.config.FailoverGap); err != nil {
+			return g, err
+		}
 	}
-	first := max(stored, least)
-	if first > math.MaxInt64-n {
-		return 0, errOverflow
+	stored, err := readCounter(ctx, tx, r.name, tx.ForUpdate())
+	if err != nil {
+		return g, err
 	}
-	_, err := tx.Exec(ctx, "UPDATE {table} SET max_id = ?, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?", first+n, name)
-	return first, err
+	g.wentBack = r.had.contradicts(stored)
+	floor := max(r.floor, r.had.highest)
+	if floor == math.MaxInt64 {
+		return g, errOverflow
+	}
+	if g.first = max(stored, floor+1, g.base); g.first > math.MaxInt64-r.n {
+		return g, errOverflow
+	}
+	// A cluster with several primaries locks the row on only one of them.
+	n, err := tx.Exec(ctx, "UPDATE {table} SET max_id = ?, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ? AND max_id = ?",
+		g.first+r.n, r.name, stored)
+	if err == nil && n == 0 && g.first+r.n != stored { // MySQL does not count a row that stays the same
+		err = sqltable.ErrConflict
+	}
+	return g, err
 }
 
-// whileBusy tries f again for as long as other transactions are in its way.
-func whileBusy(ctx context.Context, f func() error) error {
-	for {
-		err := f()
-		if !sqltable.Busy(err) {
+func readCounter(ctx context.Context, tx sqltable.Tx, name, lock string) (maxID int64, err error) {
+	err = tx.QueryRow(ctx, "SELECT max_id FROM {table} WHERE biz_tag = ?"+lock, name).Scan(&maxID)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = ErrUnknownName
+	}
+	return maxID, err
+}
+
+func (s *sqlStore) insert(ctx context.Context, name string) error {
+	if err := s.awaitRestore(ctx); err != nil {
+		return err
+	}
+	return s.table.Write(ctx, func(tx sqltable.Tx) error {
+		if err := tx.CheckKey(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(10 * time.Millisecond):
-		}
+		description := sql.NullString{String: tx.Mark, Valid: name == sqltable.CounterMarkRow}
+		_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step, description) VALUES (?, 1, ?, ?)", name, defaultStep, description)
+		return err
+	})
+}
+
+// awaitRestore pauses if the table has become empty. A MySQL dump creates the
+// table just before it loads the rows, and fails if one of them is there.
+func (s *sqlStore) awaitRestore(ctx context.Context) error {
+	if !s.used.Load() {
+		return nil
+	}
+	err := s.table.Read(ctx, func(tx sqltable.Tx) error {
+		return tx.QueryRow(ctx, "SELECT max_id FROM {table} LIMIT 1").Scan(new(int64))
+	})
+	if !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(restoreWait):
+		return nil
 	}
 }

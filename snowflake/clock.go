@@ -2,8 +2,12 @@ package snowflake
 
 import "time"
 
-// maxJump is the largest correction that one clock can make on its own word.
-const maxJump = 5 * time.Second
+const (
+	// maxJump is the largest correction that one clock can make on its own word.
+	maxJump = 5 * time.Second
+	// farOff is more than a wrong time zone can explain.
+	farOff = 24 * time.Hour
+)
 
 // clock is a generator's idea of the time: the last trusted reading of a
 // reference clock, plus the monotonic time since. It never moves back. When it
@@ -24,6 +28,25 @@ type reading struct {
 	wall      time.Time     // the host's wall clock
 	elapsed   time.Duration
 }
+
+// earlierClock returns the time by the reference or the host, whichever is behind.
+func (r reading) earlierClock(elapsed time.Duration) time.Time {
+	t := r.reference.Add(r.delay)
+	if r.wall.Before(t) {
+		t = r.wall
+	}
+	return t.Add(elapsed - r.elapsed)
+}
+
+// isRefutedBy reports whether the host and the newest window in the table both
+// contradict the reference by over a day. A table that was idle for long does
+// not side with a host that is further off still.
+func (r reading) isRefutedBy(newest time.Time) bool {
+	fromTable := r.reference.Sub(newest).Abs()
+	return r.isFarOff() && fromTable > farOff && r.wall.Sub(newest).Abs() < fromTable
+}
+
+func (r reading) isFarOff() bool { return r.wall.Sub(r.reference).Abs() > farOff }
 
 func (c clock) now(elapsed time.Duration) time.Time {
 	d := elapsed - c.since

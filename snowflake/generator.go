@@ -40,8 +40,13 @@ type Status struct {
 	Layout    Layout
 	Node      int
 	Lag       time.Duration // how far new timestamps trail the clock
+	Lead      time.Duration // how far they run ahead of the host's clock or the database's, whichever is earlier
 	Remaining time.Duration // to the end of the window; for a fixed node, of the layout
 	Err       error         // why the last renewal failed, or ErrExhausted or ErrClosed
+
+	// Recovering is true for two windows after the database may have lost
+	// commits. Ids come as usual, and new processes take spare nodes.
+	Recovering bool
 }
 
 // New returns a generator on a fixed node. It uses no database, so it is up to
@@ -91,5 +96,6 @@ func (g *Generator) Close() error {
 	if g.renewer == nil {
 		return nil
 	}
+	openLeases.remove(g.renewer)
 	return g.renewer.stop(g.source.lastIssuedTick())
 }

@@ -17,6 +17,8 @@ import (
 
 const (
 	defaultWindow  = 5 * time.Minute
+	firstWindow    = 10 * time.Second
+	restoreWait    = 30 * time.Second
 	minWindow      = time.Second
 	minWindowTicks = 10
 	runAhead       = 100 * time.Millisecond
@@ -29,16 +31,18 @@ type LeaseConfig struct {
 	// The default is Twitter().
 	Layout Layout
 	// Table is "table" or "schema.table", and is created if it is missing.
+	// Its schema is looked up once, at start.
 	// One table is one id space. The default is "gormid_nodes".
 	Table string
 	// FirstNode and Nodes are the numbers to lease from.
 	// Nodes 0 means all from FirstNode up.
 	FirstNode, Nodes int
 	// Window is how far ahead to reserve, and so how long a crash holds a node.
-	// The default is 5 minutes. It must be at least a second, and is raised to
-	// 10 ticks.
+	// By default it starts at 10 seconds and grows with the generator's age, up
+	// to 5 minutes. It must be at least a second, and is raised to 10 ticks.
 	Window time.Duration
-	// Logger hears of clock trouble and failed renewals. The default is slog.Default().
+	// Logger hears of clock trouble, failed renewals and recovery.
+	// The default is slog.Default().
 	Logger *slog.Logger
 }
 
@@ -47,7 +51,8 @@ type LeaseConfig struct {
 // until Close. The context bounds start-up only, which takes 15 seconds at most.
 //
 // Lease fails with [ErrNoNode], [ErrLayoutMismatch] or [ErrExhausted], if the
-// configuration is invalid, or if the table cannot be made or written.
+// configuration is invalid, or if the table cannot be made or written or has
+// no unique key.
 //
 // An in-memory SQLite database cannot be shared with another process, so
 // nothing is leased there: all such generators of one layout draw from one
@@ -69,14 +74,17 @@ func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error)
 	case inMemory:
 		return processWide(cfg)
 	}
-	return leaseFrom(ctx, lease.SQL{Table: table}, cfg, realHost(cfg.Logger))
+	g, err := leaseFrom(ctx, lease.SQL{Table: table}, cfg, realHost(cfg.Logger))
+	if err == nil {
+		openLeases.add(ctx, g.renewer)
+	}
+	return g, err
 }
 
-// resolved checks c and fills in its defaults.
+// resolved checks c and fills in its defaults. A zero Window stays, and means one that grows.
 func (c LeaseConfig) resolved() (LeaseConfig, error) {
 	c.Layout = c.Layout.orDefault()
 	c.Table = cmp.Or(c.Table, sqltable.Nodes.DefaultName)
-	c.Window = cmp.Or(c.Window, defaultWindow)
 	if err := c.Layout.Validate(); err != nil {
 		return c, err
 	}
@@ -87,25 +95,33 @@ func (c LeaseConfig) resolved() (LeaseConfig, error) {
 	if c.Nodes = cmp.Or(c.Nodes, available); c.Nodes < 0 || c.Nodes > available {
 		return c, fmt.Errorf("snowflake: Nodes is %d, but the layout has %d nodes from FirstNode %d up", c.Nodes, available, c.FirstNode)
 	}
-	if c.Window < minWindow {
+	if c.Window != 0 && c.Window < minWindow {
 		return c, fmt.Errorf("snowflake: Window is %v; it must be at least %v", c.Window, minWindow)
 	}
 	return c, nil
 }
 
+// spanAt returns the length of a window, in ticks, for a generator of the given
+// age. The default starts short, so that a crash loop does not hold every node.
+func (c LeaseConfig) spanAt(age time.Duration) int64 {
+	window := cmp.Or(c.Window, min(max(age, firstWindow), defaultWindow))
+	return max(c.Layout.ticksIn(window), minWindowTicks)
+}
+
 func leaseFrom(ctx context.Context, store lease.Store, cfg LeaseConfig, h host) (*Generator, error) {
 	l := cfg.Layout
-	span := max(l.ticksIn(cfg.Window), minWindowTicks)
 	s := newSource(l, h)
-	s.sequence.ahead, s.sequence.reserve = l.ticksIn(runAhead), span/10
+	s.sequence.ahead = l.ticksIn(runAhead)
 
 	hostname, _ := os.Hostname() // only for operators to read
-	r := &renewer{source: s, config: cfg, span: span, holder: lease.Holder{
+	longest := cfg.spanAt(defaultWindow)
+	r := &renewer{source: s, config: cfg, span: cfg.spanAt(0), holder: lease.Holder{
 		Store: store, Layout: l.record(), First: int64(cfg.FirstNode), Count: int64(cfg.Nodes),
+		Host: strings.ToValidUTF8(hostname, "?"), PID: int64(os.Getpid()),
+		LongestTicks: longest, RestoreWaitTicks: min(longest/3, l.ticksIn(restoreWait)),
 		// The last holder may have run ahead, by a clock a little ahead of ours.
 		ReleasedGraceTicks: l.ticksIn(5*runAhead) + 1,
-		Host:               strings.ToValidUTF8(hostname, "?"), PID: int64(os.Getpid()),
-		Random: h.random, Logger: h.logger,
+		Now:                s.currentTick, Random: h.random, Logger: h.logger,
 	}}
 	if err := r.start(ctx); err != nil {
 		return nil, err

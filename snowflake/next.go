@@ -8,14 +8,19 @@ import (
 	"time"
 )
 
-// unavailableAfter is how long a call waits for a new window.
-const unavailableAfter = 3 * time.Second
+const (
+	// unavailableAfter is how long a call waits for a new window once the reserve is spent.
+	unavailableAfter = 3 * time.Second
+	// overdueWait is how long calls wait for a late renewal before they use the reserve.
+	overdueWait = time.Second
+)
 
 // Next returns a new id. Its shard bits, if the layout has any, are random.
 //
 // The context bounds waiting only. Next waits when ids are asked for faster
 // than the layout allows, and for up to 3 seconds when the lease's reserve is
-// spent, after which it returns [ErrUnavailable].
+// spent, after which it returns [ErrUnavailable]. In a process that was frozen
+// past its window, it waits up to a second for the renewal.
 func (g *Generator) Next(ctx context.Context) (int64, error) {
 	id, _, err := g.take(ctx, 1)
 	if err == nil && g.source.layout.ShardBits > 0 {
@@ -77,14 +82,16 @@ func (g *Generator) takeSlow(ctx context.Context, n int64) (first, count int64, 
 		s.followWall()
 	}
 	var giveUp time.Duration
-	for {
-		switch d := s.draw(n, &g.closed); d.outcome {
+	for patient := true; ; {
+		switch d := s.draw(n, &g.closed, patient); d.outcome {
 		case ready:
 			return d.first, d.count, nil
 		case sealed:
 			return 0, 0, ErrClosed
 		case exhausted:
 			return 0, 0, s.layout.exhausted()
+		case overdue: // the reserve still has ids, so this wait never fails the call
+			patient = g.sleep(ctx, d.wait, d.granted) == nil
 		case early:
 			if err := g.sleep(ctx, d.wait, nil); err != nil {
 				return 0, 0, fmt.Errorf("snowflake: waiting for the next tick: %w", err)

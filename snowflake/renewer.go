@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
@@ -15,6 +16,8 @@ const (
 	closeTimeout   = 2 * time.Second
 	firstRetry     = 10 * time.Millisecond
 	slowestRetry   = time.Second
+	// An attempt that ends this long after its deadline was frozen meanwhile.
+	frozenAfter = 100 * time.Millisecond
 )
 
 // renewer keeps a source supplied with windows. All lease SQL after start-up
@@ -23,7 +26,9 @@ type renewer struct {
 	source *source
 	holder lease.Holder
 	config LeaseConfig
-	span   int64 // of a window, in ticks
+	span   int64 // of the last window, in ticks
+
+	clockSet bool
 
 	cancel  context.CancelFunc
 	last    int64      // the last tick issued; set before cancel
@@ -60,7 +65,9 @@ func (r *renewer) start(ctx context.Context) error {
 func (r *renewer) run(ctx context.Context) {
 	logger, failing := r.source.host.logger, false
 	for wait := r.interval(); r.pause(ctx, wait); {
+		began := r.source.elapsed()
 		err := r.renew(ctx)
+		took := r.source.elapsed() - began
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -68,12 +75,15 @@ func (r *renewer) run(ctx context.Context) {
 			if failing {
 				logger.Info("snowflake: the lease is renewed again")
 			}
-			failing, wait = false, r.interval()
+			failing, wait = false, max(firstRetry, r.interval()-took)
+		case took > attemptTimeout+frozenAfter:
+			r.source.fail(err, true)
+			wait = firstRetry
 		case failing:
-			r.source.fail(err)
+			r.source.fail(err, false)
 			wait = min(2*wait, r.slowestRetry())
 		default:
-			r.source.fail(err)
+			r.source.fail(err, false)
 			logger.Warn("snowflake: cannot renew the lease; ids go on from the window and then its reserve", "err", err)
 			failing, wait = true, firstRetry
 		}
@@ -106,24 +116,68 @@ func (r *renewer) renew(ctx context.Context) error {
 	defer cancel()
 	s, l := r.source, r.source.layout
 
-	asked := s.elapsed()
-	reference, err := r.holder.Store.Now(ctx)
+	now, err := r.setClock(ctx)
 	if err != nil {
-		return fmt.Errorf("snowflake: reading the database's clock: %w", err)
+		return err
 	}
-	wall, answered := s.host.wall(), s.elapsed()
-	now := s.correct(reading{reference: reference, delay: answered - asked, wall: wall, elapsed: answered})
 	if err := l.usableAt(now); err != nil {
 		return sqltable.Permanent(err)
 	}
 
-	tick := l.tickAt(now)
-	window, err := r.holder.Reserve(ctx, tick, tick+min(r.span, l.lastTick()-tick))
+	tick, span := l.tickAt(now), r.config.spanAt(s.elapsed())
+	window, err := r.holder.Reserve(ctx, tick+min(span, l.lastTick()-tick))
 	if err != nil {
 		return r.explain(err, now)
 	}
-	s.grant(window)
+	r.span = span
+	lastIssued := s.grant(window, span/10, r.holder.RecoveryEnd())
+	_ = r.holder.ReleaseLeft(ctx, lastIssued) // if it fails, that node frees when its window ends
 	return nil
+}
+
+// setClock corrects the source's clock by the database's, and returns the time.
+func (r *renewer) setClock(ctx context.Context) (time.Time, error) {
+	s := r.source
+	asked := s.elapsed()
+	reference, err := r.holder.Store.Now(ctx)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("snowflake: reading the database's clock: %w", err)
+	}
+	wall, answered := s.host.wall(), s.elapsed()
+	read := reading{reference: reference, delay: answered - asked, wall: wall, elapsed: answered}
+
+	// Once it is set, the clock itself refuses a jump that the host does not confirm.
+	if !r.clockSet && read.isFarOff() {
+		newest, err := r.newestWindowEnd(ctx)
+		if err != nil {
+			return time.Time{}, r.explain(err, wall)
+		}
+		if !newest.IsZero() && read.isRefutedBy(newest) {
+			s.host.logger.Error("snowflake: the database's clock is over a day away from the host's and from the table's rows; "+
+				"using the host's clock; correct the database's", "database", stamp(reference), "host", stamp(wall))
+			read.reference = wall
+		}
+	}
+	r.clockSet = true
+	return s.correct(read), nil
+}
+
+// newestWindowEnd returns the zero time if the table has no window of this layout.
+func (r *renewer) newestWindowEnd(ctx context.Context) (time.Time, error) {
+	s, err := r.holder.Store.Read(ctx, 0, math.MaxInt64)
+	if errors.Is(err, lease.ErrNoTable) {
+		err = nil
+	}
+	var hi int64
+	for _, row := range s.Rows {
+		if row.Node >= 0 && row.Layout == r.holder.Layout {
+			hi = max(hi, row.Hi)
+		}
+	}
+	if hi == 0 {
+		return time.Time{}, err
+	}
+	return r.source.layout.endOf(hi), err
 }
 
 func (r *renewer) explain(err error, now time.Time) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -38,7 +37,7 @@ func (r *rig) Now(ctx context.Context) (time.Time, error) {
 	return time.Now().Round(0).Add(time.Duration(r.dbOffset.Load())), r.reach(ctx)
 }
 
-func (r *rig) Swap(ctx context.Context, version int64, row lease.Row) (bool, error) {
+func (r *rig) Swap(ctx context.Context, mark string, version int64, row lease.Row) (bool, error) {
 	if version == r.locked.Load() {
 		<-ctx.Done()
 		return false, ctx.Err()
@@ -46,7 +45,7 @@ func (r *rig) Swap(ctx context.Context, version int64, row lease.Row) (bool, err
 	if err := r.reach(ctx); err != nil {
 		return false, err
 	}
-	swapped, err := r.Memory.Swap(ctx, version, row)
+	swapped, err := r.Memory.Swap(ctx, mark, version, row)
 	if r.lossy.Load() {
 		return false, errDown
 	}
@@ -107,11 +106,6 @@ func (r *rig) lease(cfg LeaseConfig) *Generator {
 	return g
 }
 
-func (r *rig) rows() []lease.Row {
-	rows, _ := r.Rows(r.t.Context(), lease.LayoutNode, math.MaxInt64)
-	return rows
-}
-
 // withRig runs f on a fake clock. It fails if a goroutine outlives Close.
 func withRig(t *testing.T, f func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) { f(t, newRig(t)) })
@@ -136,7 +130,7 @@ func steady(t *testing.T, g *Generator, d time.Duration) time.Duration {
 
 func TestAnOutageOfSeveralWindowsCostsOnlyLag(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		g := r.lease(LeaseConfig{})
+		g := r.lease(LeaseConfig{Window: defaultWindow})
 		r.down.Store(true)
 		check.Equal(t, steady(t, g, 4*time.Minute), 0)
 		check.Equal(t, steady(t, g, 16*time.Minute).Round(time.Second), 15*time.Minute+30*time.Second)
@@ -181,7 +175,7 @@ func TestASpentReserveIsUnavailableUntilRenewal(t *testing.T) {
 
 func TestLostRepliesGrantNothingButStallNothing(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		g := r.lease(LeaseConfig{Nodes: 1})
+		g := r.lease(LeaseConfig{Nodes: 1, Window: defaultWindow})
 		r.lossy.Store(true)
 		check.Equal(t, steady(t, g, 4*time.Minute), 0)
 		check.Equal(t, g.Status().Remaining.Round(time.Second), time.Minute)
@@ -216,7 +210,7 @@ func TestCloseFreesTheNodeAtOnceAndACrashAfterAWindow(t *testing.T) {
 		}
 		check.Distinct(t, ids)
 
-		g := r.lease(LeaseConfig{FirstNode: 7, Nodes: 1})
+		g := r.lease(LeaseConfig{FirstNode: 7, Nodes: 1, Window: defaultWindow})
 		r.silent.Store(true)
 		start := time.Now()
 		check.ErrorHas(t, g.Close(), "stays held")
@@ -230,25 +224,25 @@ func TestCloseFreesTheNodeAtOnceAndACrashAfterAWindow(t *testing.T) {
 	})
 }
 
-func TestALostNodeIsReplacedAndLoggedOnce(t *testing.T) {
+func TestALostRowStartsRecoveryAndIsLoggedOnce(t *testing.T) {
 	for name, c := range map[string]struct {
 		damage func(rows []lease.Row) []lease.Row
 		moves  bool
 		log    string
 	}{
-		"taken":    {func(rows []lease.Row) []lease.Row { rows[1].Version, rows[1].Hi = 1, rows[1].Hi+1e9; return rows }, true, "another process"},
-		"restored": {func(rows []lease.Row) []lease.Row { rows[1].Version, rows[1].Hi = 1, 5; return rows }, false, "may repeat ids"},
-		"emptied":  {func([]lease.Row) []lease.Row { return nil }, false, "may repeat ids"},
+		"taken":    {func(rows []lease.Row) []lease.Row { rows[2].Version, rows[2].Hi = 1, rows[2].Hi+1e9; return rows }, true, "another process"},
+		"restored": {func(rows []lease.Row) []lease.Row { rows[2].Version, rows[2].Hi = 1, 5; return rows }, false, "lost an acknowledged"},
+		"emptied":  {func([]lease.Row) []lease.Row { return nil }, false, "lost an acknowledged"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
-				g := r.lease(LeaseConfig{})
+				g := r.lease(LeaseConfig{Window: defaultWindow})
 				node := g.Status().Node
-				r.Restore(c.damage(r.rows()))
+				r.Restore(c.damage(r.All()))
 				check.Equal(t, steady(t, g, 10*time.Minute), 0)
 				check.Equal(t, g.Status().Node != node, c.moves)
-				check.Equal(t, [2]int{r.logged("lost the node"), r.logged(c.log)}, [2]int{1, 1})
-				check.Equal(t, r.rows()[0].Node, lease.LayoutNode)
+				check.Equal(t, [2]int{r.logged("until recovery ends"), r.logged(c.log)}, [2]int{1, 1})
+				check.Equal(t, r.All()[1].Node, lease.LayoutNode)
 			})
 		})
 	}
@@ -256,9 +250,9 @@ func TestALostNodeIsReplacedAndLoggedOnce(t *testing.T) {
 
 func TestARowThatStaysLockedIsLeftForAnother(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		g := r.lease(LeaseConfig{Nodes: 2})
+		g := r.lease(LeaseConfig{Nodes: 2, Window: defaultWindow})
 		node := g.Status().Node
-		r.locked.Store(r.rows()[1].Version)
+		r.locked.Store(r.All()[2].Version)
 		check.Equal(t, steady(t, g, 10*time.Minute), 0)
 		check.Equal(t, g.Status().Node, 1-node)
 	})
@@ -318,6 +312,6 @@ func TestALayoutThatCannotIssueIsNotRecorded(t *testing.T) {
 		check.ErrorHas(t, err, "future")
 		_, err = r.tryLease(LeaseConfig{Layout: Layout{Epoch: time.Unix(0, 0), Tick: time.Second, TimeBits: 8}})
 		check.ErrorIs(t, err, ErrExhausted)
-		check.Equal(t, len(r.rows()), 0)
+		check.Equal(t, len(r.All()), 0)
 	})
 }

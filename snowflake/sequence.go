@@ -26,16 +26,17 @@ const (
 	early             // the next tick is too far ahead of the clock
 	spent             // the window has no tick left
 	exhausted         // the layout has no tick left
+	overdue           // a renewal is late and is expected soon
 	sealed            // the generator is closed
 )
 
 // grant moves the sequence to a newly reserved window.
-func (s *sequence) grant(w lease.Window) {
+func (s *sequence) grant(w lease.Window, reserve int64) {
 	// Another node's ids in the same tick might be lower.
 	if w.Node != s.window.Node || s.tick <= w.Lo {
 		s.left, s.moved = 0, true
 	}
-	s.window = w
+	s.window, s.reserve = w, reserve
 }
 
 // targetTick returns the tick to issue ids in when the clock shows now. It

@@ -77,15 +77,15 @@ func (p *process) Now(ctx context.Context) (time.Time, error) {
 
 func (p *process) Prepare(context.Context) error { return nil }
 
-func (p *process) Rows(ctx context.Context, first, last int64) ([]lease.Row, error) {
-	return send(ctx, p, func() ([]lease.Row, error) { return p.store.Rows(ctx, first, last) })
+func (p *process) Read(ctx context.Context, first, last int64) (lease.Snapshot, error) {
+	return send(ctx, p, func() (lease.Snapshot, error) { return p.store.Read(ctx, first, last) })
 }
 
-func (p *process) Insert(ctx context.Context, row lease.Row) error {
-	_, err := send(ctx, p, func() (bool, error) { return true, p.store.Insert(ctx, row) })
+func (p *process) Insert(ctx context.Context, mark string, row lease.Row) error {
+	_, err := send(ctx, p, func() (bool, error) { return true, p.store.Insert(ctx, mark, row) })
 	return err
 }
 
-func (p *process) Swap(ctx context.Context, version int64, row lease.Row) (bool, error) {
-	return send(ctx, p, func() (bool, error) { return p.store.Swap(ctx, version, row) })
+func (p *process) Swap(ctx context.Context, mark string, version int64, row lease.Row) (bool, error) {
+	return send(ctx, p, func() (bool, error) { return p.store.Swap(ctx, mark, version, row) })
 }

@@ -42,7 +42,13 @@ type source struct {
 	monitor  clockMonitor
 	checkDue time.Duration // when a fixed node next reads the wall clock
 	failure  error         // of the last renewal
-	granted  chan struct{} // closed at the next grant; nil unless someone waits
+	granted  chan struct{} // closed when a renewal ends; nil unless someone waits
+
+	recoveryEnd int64 // the first tick after recovery
+	// A caller that finds the window used up waits for a renewal only while
+	// expectRenewal is set, and only until waitEnds. See [source.overdueFor].
+	expectRenewal bool
+	waitEnds      time.Duration
 }
 
 func newSource(l Layout, h host) *source {
@@ -67,7 +73,7 @@ func fixedSource(l Layout, node int, h host) (*source, error) {
 		return nil, err
 	}
 	s := newSource(l, h)
-	s.grant(lease.Window{Node: int64(node), Lo: l.tickAt(now), Hi: l.lastTick()})
+	s.grant(lease.Window{Node: int64(node), Lo: l.tickAt(now), Hi: l.lastTick()}, 0, 0)
 	s.followWall()
 	return s, nil
 }
@@ -106,21 +112,44 @@ func (s *source) correct(r reading) time.Time {
 	return now
 }
 
-func (s *source) grant(w lease.Window) {
+// grant moves to a new window, whose last reserve ticks are kept for an outage.
+// It returns the tick of the last id that was issued before.
+func (s *source) grant(w lease.Window, reserve, recoveryEnd int64) (lastIssued int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sequence.grant(w)
-	s.tickEnds, s.failure = 0, nil
+	s.sequence.grant(w, reserve)
+	s.tickEnds, s.recoveryEnd = 0, recoveryEnd
+	s.endRenewal(nil, true)
+	return s.sequence.tick
+}
+
+// fail records a failed renewal. If the process was frozen during it, the
+// failure says nothing about the database.
+func (s *source) fail(err error, frozen bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endRenewal(err, frozen)
+}
+
+// endRenewal wakes the callers that wait for a renewal. The caller holds mu.
+func (s *source) endRenewal(err error, expectNext bool) {
+	s.failure, s.expectRenewal, s.waitEnds = err, expectNext, 0
 	if s.granted != nil {
 		close(s.granted)
 		s.granted = nil
 	}
 }
 
-func (s *source) fail(err error) {
+func (s *source) currentTick() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.failure = err
+	return s.layout.tickAt(s.clock.now(s.elapsed()))
+}
+
+func (s *source) window() lease.Window {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sequence.window
 }
 
 // lastIssuedTick returns the tick of the last id.
@@ -133,14 +162,17 @@ func (s *source) lastIssuedTick() int64 {
 func (s *source) status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l, now := s.layout, s.clock.now(s.elapsed())
+	l, elapsed := s.layout, s.elapsed()
+	now := s.clock.now(elapsed)
 	tick := max(s.sequence.lastClosedTick(), s.sequence.targetTick(l.tickAt(now)))
 	return Status{
-		Layout:    l,
-		Node:      int(s.sequence.window.Node),
-		Lag:       max(0, now.Sub(l.endOf(tick))),
-		Remaining: max(0, l.endOf(s.sequence.window.Hi).Sub(now)),
-		Err:       cmp.Or(l.usableAt(now), s.failure),
+		Layout:     l,
+		Node:       int(s.sequence.window.Node),
+		Lag:        max(0, now.Sub(l.endOf(tick))),
+		Lead:       max(0, l.startOf(max(s.sequence.tick, s.sequence.targetTick(l.tickAt(now)))).Sub(s.monitor.last.earlierClock(elapsed))),
+		Remaining:  max(0, l.endOf(s.sequence.window.Hi).Sub(now)),
+		Err:        cmp.Or(l.usableAt(now), s.failure),
+		Recovering: l.tickAt(now) < s.recoveryEnd,
 	}
 }
 
@@ -167,8 +199,9 @@ type drawn struct {
 	granted      <-chan struct{}
 }
 
-// draw brings the sequence up to the clock and takes up to n ids.
-func (s *source) draw(n int64, closed *atomic.Bool) drawn {
+// draw brings the sequence up to the clock and takes up to n ids. Only a
+// patient caller is asked to wait for a renewal that is overdue.
+func (s *source) draw(n int64, closed *atomic.Bool, patient bool) drawn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if closed.Load() {
@@ -176,6 +209,9 @@ func (s *source) draw(n int64, closed *atomic.Bool) drawn {
 	}
 	elapsed := s.elapsed()
 	now := s.layout.tickAt(s.clock.now(elapsed))
+	if wait := s.overdueFor(now, elapsed); wait > 0 && patient {
+		return drawn{outcome: overdue, wait: wait, granted: s.nextRenewal()}
+	}
 	d := drawn{outcome: s.sequence.advance(now)}
 	switch d.outcome {
 	case ready:
@@ -184,10 +220,29 @@ func (s *source) draw(n int64, closed *atomic.Bool) drawn {
 	case early:
 		d.wait = s.clock.until(s.layout.endOf(s.sequence.lastClosedTick()-s.sequence.ahead), elapsed)
 	case spent:
-		if s.granted == nil {
-			s.granted = make(chan struct{})
-		}
-		d.granted = s.granted
+		d.granted = s.nextRenewal()
 	}
 	return d
+}
+
+// overdueFor returns how long to wait for a renewal before using the reserve.
+//
+// If the clock reaches the reserve and no renewal has failed, the process was
+// frozen, as a serverless one is between requests. A waiting caller keeps it
+// running until the renewal ends. Otherwise it might never finish one.
+// The caller holds mu.
+func (s *source) overdueFor(now int64, elapsed time.Duration) time.Duration {
+	if !s.expectRenewal || s.sequence.targetTick(now) == now || s.sequence.window.Hi == s.layout.lastTick() {
+		return 0
+	}
+	s.waitEnds = cmp.Or(s.waitEnds, elapsed+overdueWait)
+	return s.waitEnds - elapsed
+}
+
+// nextRenewal returns a channel that is closed when a renewal ends. The caller holds mu.
+func (s *source) nextRenewal() <-chan struct{} {
+	if s.granted == nil {
+		s.granted = make(chan struct{})
+	}
+	return s.granted
 }

@@ -27,6 +27,7 @@ var commands = []command{
 	{"decode", "[ID...]", "Show what is inside snowflakes and UUIDs, from arguments or standard input", setupDecode},
 	{"new", "[uuid|uuid1|snowflake]", "Print new ids: UUIDs by default, snowflakes with --dsn or --node", setupNew},
 	{"nodes", "", "Show who holds which node, and until when", setupNodes},
+	{"recover", "", "Keep ids unique after the database has lost commits", setupRecover},
 	{"ddl", "mysql|postgres|sqlite", "Print the SQL that creates the library's tables", setupDDL},
 	{"serve", "", "Serve ids over HTTP on Leaf's routes", setupServe},
 }

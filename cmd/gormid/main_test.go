@@ -151,7 +151,7 @@ func TestDDLNewAndNodes(t *testing.T) {
 		defer g.Close()
 		testdb.Exec(t, db, "INSERT INTO gormid_nodes SELECT 5, 1, 999, released, layout, 'gone', 7 FROM gormid_nodes WHERE node = 4")
 		wantMatch(t, succeed(t, "nodes", "--dsn", dsnOf(t, d.ReadOnly())),
-			`\n3 +released +20\S+Z .*\n4 +held +20\S+Z .* `+strconv.Itoa(os.Getpid())+`\n5 +expired +2010-11-04T01:42:55Z +gone +7\n$`)
+			`\n3 +released +20\S+Z .* spare\n4 +held +20\S+Z .* `+strconv.Itoa(os.Getpid())+`\n5 +expired +2010-11-04T01:42:55Z +gone +7\n$`)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gormid/gormid/internal/lease"
 	"github.com/gormid/gormid/internal/sqltable"
+	"github.com/gormid/gormid/snowflake"
 )
 
 func setupNodes(flags *flag.FlagSet) func(console, []string) error {
@@ -32,33 +33,45 @@ func setupNodes(flags *flag.FlagSet) func(console, []string) error {
 		if err != nil {
 			return err
 		}
-		rows, err := lease.SQL{Table: table}.Rows(ctx, lease.LayoutNode, math.MaxInt64)
+		s, err := lease.SQL{Table: table}.Read(ctx, 0, math.MaxInt64)
 		if err != nil {
 			return fmt.Errorf("reading %s, which the first lease creates: %w", table.Name, err)
 		}
-		now, err := table.Now(ctx)
+		l, now, err := layoutAndTime(ctx, table, s)
 		if err != nil {
 			return err
 		}
-		return printNodes(c.out, rows, now)
+		return printNodes(c.out, s, l, now)
 	}
 }
 
-func printNodes(w io.Writer, rows []lease.Row, now time.Time) error {
+// layoutAndTime returns the layout that the rows record, if there are any, and the database's time.
+func layoutAndTime(ctx context.Context, table *sqltable.Table, s lease.Snapshot) (l snowflake.Layout, now time.Time, err error) {
+	if len(s.Rows) > 0 {
+		if l, err = parseLayout(s.Rows[0].Layout); err != nil {
+			return l, now, fmt.Errorf("the layout in %s: %w", table.Name, err)
+		}
+	}
+	now, err = table.Now(ctx)
+	return l, now, err
+}
+
+func printNodes(w io.Writer, s lease.Snapshot, l snowflake.Layout, now time.Time) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if len(rows) > 0 {
-		fmt.Fprintf(out, "Layout: %s\n\n", rows[0].Layout)
+	if len(s.Rows) > 0 {
+		recovery := s.Recovery()
+		state := describeRecovery(l, recovery, now)
+		if recovery.Mark != "" && recovery.Mark != s.Mark {
+			state = "the server or the table has changed; the next reservation starts recovery"
+		}
+		fmt.Fprintf(out, "Layout: %s\nRecovery: %s\n\n", s.Rows[0].Layout, state)
 	}
 	fmt.Fprintln(out, "NODE\tSTATE\tUNTIL\tHOST\tPID")
-	for _, row := range rows {
-		if row.Node == lease.LayoutNode {
+	for _, row := range s.Rows {
+		if row.Node < 0 {
 			continue
 		}
-		l, err := parseLayout(row.Layout)
-		if err != nil {
-			return fmt.Errorf("the layout of node %d: %w", row.Node, err)
-		}
-		state, until := "held", l.Decode(row.Hi<<(l.NodeBits+l.SequenceBits+l.ShardBits)).Time.Add(l.Tick)
+		state, until := "held", startOfTick(l, row.Hi).Add(l.Tick)
 		if row.Released {
 			state = "released"
 		} else if until.Before(now) {
@@ -68,7 +81,27 @@ func printNodes(w io.Writer, rows []lease.Row, now time.Time) error {
 		if row.Hi == 0 { // released before its first id
 			end = "-"
 		}
-		fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%d\n", row.Node, state, end, row.Host, row.PID)
+		fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%d", row.Node, state, end, row.Host, row.PID)
+		if lease.IsSpare(row.Node) { // last, so that the other columns keep their places
+			fmt.Fprint(out, "\tspare")
+		}
+		fmt.Fprintln(out)
 	}
 	return out.Flush()
+}
+
+func describeRecovery(l snowflake.Layout, r lease.Recovery, now time.Time) string {
+	if !r.Active(tickAt(l, now)) {
+		return "none"
+	}
+	return "new processes take spare nodes until " + startOfTick(l, r.End).Format(time.RFC3339)
+}
+
+func tickAt(l snowflake.Layout, t time.Time) int64 {
+	return l.MinID(t) >> (l.NodeBits + l.SequenceBits + l.ShardBits)
+}
+
+func startOfTick(l snowflake.Layout, tick int64) time.Time {
+	lastTick := int64(math.MaxInt64) >> (63 - l.TimeBits)
+	return l.Decode(min(tick, lastTick) << (l.NodeBits + l.SequenceBits + l.ShardBits)).Time
 }

@@ -1,19 +1,10 @@
 package lease
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"slices"
 )
-
-// LayoutError means that the table belongs to another layout.
-type LayoutError struct {
-	Stored string
-}
-
-func (e LayoutError) Error() string { return "the table records the layout " + e.Stored }
 
 // FullError means that every node in the range is held.
 type FullError struct {
@@ -22,84 +13,126 @@ type FullError struct {
 
 func (e FullError) Error() string { return fmt.Sprintf("every node is held through tick %d", e.Hi) }
 
-// readAll returns the rows in the holder's range, once it has read its own
-// layout back from the table.
-func (h *Holder) readAll(ctx context.Context) ([]Row, error) {
-	if err := h.Store.Prepare(ctx); err != nil {
-		return nil, err
+// IsSpare reports whether a node is kept free for recovery. Stored tables rely
+// on this rule, so it must never change.
+func IsSpare(node int64) bool { return node%4 == 3 }
+
+// class is the spares or the ordinary nodes, numbered from 0 in rising order.
+type class bool
+
+const ordinary, spare class = false, true
+
+func classOf(node int64) class { return class(IsSpare(node)) }
+
+// below counts the nodes of the class that are lower than node.
+func (c class) below(node int64) int64 {
+	if c == spare {
+		return node / 4
 	}
-	var insertErr error
-	for range 2 {
-		rows, err := h.Store.Rows(ctx, LayoutNode, math.MaxInt64)
-		if err != nil {
-			return nil, err
-		}
-		// Every row repeats the layout, so deleting one does not lift the guard.
-		for _, row := range rows {
-			if row.Layout != h.Layout {
-				return nil, LayoutError{row.Layout}
-			}
-		}
-		if len(rows) > 0 && rows[0].Node == LayoutNode {
-			return slices.DeleteFunc(rows, func(r Row) bool { return r.Node < h.First || r.Node-h.First >= h.Count }), nil
-		}
-		// Losing this race is fine: the next read decides.
-		insertErr = h.Store.Insert(ctx, h.row(LayoutNode, 0))
-	}
-	return nil, fmt.Errorf("recording the layout: %w", cmp.Or(insertErr, ErrRace))
+	return node - node/4
 }
 
-// choose picks the row to reserve on. Rows are in node order.
-func (h *Holder) choose(rows []Row, now int64) (Row, error) {
-	var taken []int64
-	soonest := int64(math.MaxInt64)
-	blocked := h.blocked
-	if blocked != nil && !h.isBlocked(find(rows, blocked.Node)) {
-		blocked = nil
+// node is the inverse of below.
+func (c class) node(i int64) int64 {
+	if c == spare {
+		return 4*i + 3
 	}
-	for _, row := range rows {
-		if _, ours := h.own(row); ours && !h.isBlocked(row) {
-			return row, nil
+	return i + i/3
+}
+
+func (h *Holder) size(c class) int64 { return c.below(h.First+h.Count) - c.below(h.First) }
+
+// hasSpares is false for a range that is too small to have both classes.
+func (h *Holder) hasSpares() bool { return h.size(spare) > 0 && h.size(ordinary) > 0 }
+
+// wanted is the class that a new claim should take.
+func (h *Holder) wanted(now int64) class { return class(h.recovery.Active(now)) }
+
+// keeps reports whether to renew the held node without looking at others.
+func (h *Holder) keeps(row Row, now int64) bool {
+	_, ours := h.own(row)
+	switch held := h.held.window; {
+	case h.held.version == 0 || h.isBlocked(row):
+		return false
+	case h.recovery.Active(now):
+		// While the window lasts, nobody can have claimed the node, even in a
+		// commit that was lost. But ticks that the row gives to another process
+		// are never taken.
+		return now <= held.Hi && (ours || row.Hi <= held.Hi)
+	}
+	return ours && (!IsSpare(row.Node) || !h.hasSpares())
+}
+
+// choose picks the row to reserve on, from a snapshot of the whole range. It
+// takes a node of the wanted class if one is free, and otherwise any.
+func (h *Holder) choose(s Snapshot, now int64) (Row, error) {
+	var taken, familiar []int64
+	soonest := int64(math.MaxInt64)
+	for _, row := range s.Rows {
+		if row.Node < h.First || row.Node-h.First >= h.Count {
+			continue
 		}
-		if free := row.Hi < now || row.Released && row.Hi-now <= h.ReleasedGraceTicks; !free {
+		_, ours := h.own(row)
+		free := row.Hi < now || row.Released && row.Hi-now <= h.ReleasedGraceTicks
+		switch {
+		case ours:
+			familiar = append(familiar, row.Node)
+		case !free:
 			taken, soonest = append(taken, row.Node), min(soonest, row.Hi)
 		}
 	}
-	if blocked != nil {
-		if i, found := slices.BinarySearch(taken, blocked.Node); !found {
-			taken = slices.Insert(taken, i, blocked.Node)
-		}
+	blocked := h.blocked != nil && h.isBlocked(s.Row(h.blocked.Node))
+	if blocked && !slices.Contains(taken, h.blocked.Node) {
+		taken = append(taken, h.blocked.Node)
+		slices.Sort(taken)
 	}
-
 	// Going back to the same node keeps running processes apart even when the
 	// table has forgotten them all.
-	if node := h.held.window.Node; h.held.version != 0 && !slices.Contains(taken, node) {
-		return find(rows, node), nil
+	if h.held.version != 0 {
+		familiar = append(familiar, h.held.window.Node)
 	}
-	if free := h.Count - int64(len(taken)); free > 0 {
-		return find(rows, nthFree(h.First, h.Random(free), taken)), nil
+	familiar = slices.DeleteFunc(familiar, func(node int64) bool { return slices.Contains(taken, node) })
+
+	for _, c := range []class{h.wanted(now), !h.wanted(now)} {
+		if i := slices.IndexFunc(familiar, func(node int64) bool { return classOf(node) == c }); i >= 0 {
+			return s.Row(familiar[i]), nil
+		}
+		if node, ok := h.randomFree(c, taken); ok {
+			return s.Row(node), nil
+		}
 	}
-	if blocked != nil {
-		return *blocked, nil
+	if blocked {
+		return *h.blocked, nil
 	}
 	return Row{}, FullError{soonest}
 }
 
-// nthFree counts from first, passing over the sorted nodes in taken.
-func nthFree(first, n int64, taken []int64) int64 {
-	node := first + n
-	for _, t := range taken {
-		if t <= node {
-			node++
+// randomFree picks a node of the class that is not in taken, which is sorted.
+// It does not list the free nodes, since a range may have billions.
+func (h *Holder) randomFree(c class, taken []int64) (int64, bool) {
+	taken = slices.DeleteFunc(slices.Clone(taken), func(node int64) bool { return classOf(node) != c })
+	free := h.size(c) - int64(len(taken))
+	if free <= 0 {
+		return 0, false
+	}
+	i := c.below(h.First) + h.Random(free)
+	for _, node := range taken {
+		if c.below(node) <= i {
+			i++
 		}
 	}
-	return node
+	return c.node(i), true
 }
 
-// find returns the row of node, with Version 0 if it has none.
-func find(rows []Row, node int64) Row {
-	if i := slices.IndexFunc(rows, func(r Row) bool { return r.Node == node }); i >= 0 {
-		return rows[i]
+// logFallback tells operators that a claim got a node of the wrong class.
+func (h *Holder) logFallback(node int64, wanted class) {
+	switch {
+	case classOf(node) == wanted || !h.hasSpares():
+	case wanted == ordinary:
+		h.Logger.Warn("snowflake: the node range is nearly full, so this process took a spare node; "+
+			"widen the range, or a failover may repeat ids", "node", node)
+	case !h.onCluster():
+		h.Logger.Error("snowflake: no spare node is free during recovery, so this process took an ordinary one "+
+			"and may repeat ids; widen the node range", "node", node)
 	}
-	return Row{Node: node}
 }

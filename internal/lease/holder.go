@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,13 @@ const maxUnacknowledged = 32
 // ErrRace means that another process wrote the row first: try again.
 var ErrRace = errors.New("another process took the node first")
 
+// LayoutError means that the table belongs to another layout.
+type LayoutError struct {
+	Stored string
+}
+
+func (e LayoutError) Error() string { return "the table records the layout " + e.Stored }
+
 // Window is the right to issue ids on Node in the ticks (Lo, Hi].
 type Window struct {
 	Node, Lo, Hi int64
@@ -28,60 +36,131 @@ type write struct {
 
 // Holder is one process's side of the protocol. It is not safe for concurrent use.
 type Holder struct {
-	Store              Store
-	Layout             string
-	First, Count       int64 // the nodes to choose from
-	ReleasedGraceTicks int64 // how many ticks ahead a released node may be and count as free
-	Host               string
-	PID                int64
-	Random             func(n int64) int64 // uniform in [0, n)
-	Logger             *slog.Logger
+	Store        Store
+	Layout       string
+	First, Count int64 // the nodes to choose from
+	Host         string
+	PID          int64
+
+	LongestTicks       int64 // the longest window that this process will ever ask for
+	ReleasedGraceTicks int64 // how far ahead a released node may be and count as free
+	RestoreWaitTicks   int64 // how long a missing or empty table is left alone
+
+	Now    func() int64        // the current tick
+	Random func(n int64) int64 // uniform in [0, n)
+	Logger *slog.Logger
 
 	held           write   // the last acknowledged write; version 0 before the first
-	unacknowledged []write // the attempts since then whose outcome is unknown
+	left           write   // the same for a node that was left and is still to be released
+	unacknowledged []write // the attempts since held whose outcome is unknown
 	blocked        *Row    // the row as it stood when a write to it timed out
-	lossLogged     bool
+
+	recovery       Recovery
+	lossNoticed    bool  // of the held write
+	lossUnrecorded bool  // recovery must start, and the table does not say so yet
+	rebuildAt      int64 // the tick at which to stop waiting for a restore
 }
 
-// Reserve returns a window that reaches at least to tick hi, on the node held
-// so far if that is still possible. The current tick is now.
-func (h *Holder) Reserve(ctx context.Context, now, hi int64) (Window, error) {
-	if h.held.version != 0 {
-		row, err := h.readHeld(ctx)
+// Reserve returns a window that reaches at least to tick hi. If that is on
+// another node than before, stop using the old one and call ReleaseLeft.
+func (h *Holder) Reserve(ctx context.Context, hi int64) (Window, error) {
+	window, err := h.reserve(ctx, hi)
+	if errors.Is(err, ErrMarkChanged) {
+		h.lossUnrecorded = true
+		window, err = h.reserve(ctx, hi)
+	}
+	return window, err
+}
+
+// RecoveryEnd returns the first tick after recovery, as of the last Reserve.
+func (h *Holder) RecoveryEnd() int64 { return h.recovery.End }
+
+func (h *Holder) reserve(ctx context.Context, hi int64) (Window, error) {
+	if node := h.held.window.Node; h.held.version != 0 {
+		s, err := h.survey(ctx, node, node)
 		if err != nil {
 			return Window{}, err
 		}
-		if _, ok := h.own(row); !ok {
-			h.logLoss(row)
-		} else if !h.isBlocked(row) {
-			return h.write(ctx, row, hi)
+		if now := h.Now(); h.keeps(s.Row(node), now) {
+			return h.write(ctx, h.guard(s, now), s.Row(node), hi)
 		}
+	} else if err := h.Store.Prepare(ctx); err != nil {
+		return Window{}, err
 	}
-	rows, err := h.readAll(ctx)
+
+	s, err := h.survey(ctx, 0, math.MaxInt64)
 	if err != nil {
 		return Window{}, err
 	}
-	row, err := h.choose(rows, now)
+	now, before := h.Now(), h.held
+	row, err := h.choose(s, now)
 	if err != nil {
 		return Window{}, err
 	}
-	return h.write(ctx, row, hi)
+	window, err := h.write(ctx, h.guard(s, now), row, hi)
+	if stayed := before.version != 0 && before.window.Node == row.Node; err == nil && (!stayed || h.recovery.Active(now)) {
+		h.logFallback(row.Node, h.wanted(now))
+	}
+	return window, err
+}
+
+// guard returns the mark that a write must meet. A choice that was made in
+// recovery is already the careful one, and needs none. That lets a process make
+// progress where each transaction reaches another primary.
+func (h *Holder) guard(s Snapshot, now int64) string {
+	if h.recovery.Active(now) {
+		return AnyMark
+	}
+	return s.Mark
+}
+
+// read returns a snapshot that has this process's layout in its layout row. It
+// makes the table and that row if they are missing.
+func (h *Holder) read(ctx context.Context, first, last int64) (Snapshot, error) {
+	var insertErr error
+	for range 2 {
+		s, err := h.Store.Read(ctx, first, last)
+		if err != nil && !errors.Is(err, ErrNoTable) {
+			return s, err
+		}
+		// Every row repeats the layout, so deleting one does not lift the guard.
+		for _, row := range s.Rows {
+			if row.Layout != h.Layout {
+				return s, LayoutError{row.Layout}
+			}
+		}
+		if s.Row(LayoutNode).Version != 0 {
+			h.rebuildAt = 0
+			return s, nil
+		}
+		if err := h.awaitRestore(); err != nil {
+			return s, err
+		}
+		if err := h.Store.Prepare(ctx); err != nil {
+			return s, err
+		}
+		// Losing this race is fine: the next read decides.
+		insertErr = h.Store.Insert(ctx, AnyMark, h.row(LayoutNode, 0))
+	}
+	return Snapshot{}, fmt.Errorf("recording the layout: %w", cmp.Or(insertErr, ErrRace))
 }
 
 // write reserves on top of old, whose Version is 0 if the node has no row.
-func (h *Holder) write(ctx context.Context, old Row, hi int64) (Window, error) {
-	// The grant is (old hi, new hi], and reaches further back only
-	// across versions that are all ours.
-	window := Window{Node: old.Node, Lo: old.Hi, Hi: max(hi, old.Hi, h.held.window.Hi)}
+func (h *Holder) write(ctx context.Context, mark string, old Row, hi int64) (Window, error) {
+	// The grant is (old hi, new hi]. It reaches further back only across
+	// ticks that were granted to this process.
+	held := h.held.window
+	window := Window{Node: old.Node, Lo: old.Hi, Hi: max(hi, old.Hi)}
 	if w, ok := h.own(old); ok {
 		window.Lo = w.Lo
+	} else if h.held.version != 0 && old.Node == held.Node && old.Hi <= held.Hi {
+		window.Lo = held.Lo
 	}
+	window.Hi = max(window.Hi, held.Hi)
 	row := h.row(window.Node, window.Hi)
 
-	var err error
-	if old.Version == 0 {
-		err = h.Store.Insert(ctx, row)
-	} else if err = h.swap(ctx, old, row); errors.Is(err, ErrRace) {
+	err := put(ctx, h.Store, mark, old, row)
+	if errors.Is(err, ErrRace) || errors.Is(err, ErrMarkChanged) {
 		return Window{}, err
 	}
 	if err != nil {
@@ -93,39 +172,51 @@ func (h *Holder) write(ctx context.Context, old Row, hi int64) (Window, error) {
 		}
 		return Window{}, fmt.Errorf("reserving node %d: %w", row.Node, err)
 	}
-	h.held, h.unacknowledged, h.blocked, h.lossLogged = write{row.Version, window}, nil, nil, false
+	if h.left = (write{}); held.Node != window.Node && !h.lossNoticed && h.blocked == nil {
+		h.left = h.held
+	}
+	h.held, h.unacknowledged, h.blocked, h.lossNoticed = write{row.Version, window}, nil, nil, false
 	return window, nil
 }
 
 // Release gives back the ticks after last. The caller must have stopped
 // issuing ids for good. If it fails, the node frees when its window ends.
 func (h *Holder) Release(ctx context.Context, last int64) error {
-	old, err := h.readHeld(ctx)
+	node := h.held.window.Node
+	s, err := h.Store.Read(ctx, node, node)
 	if err != nil {
 		return err
 	}
-	window, ok := h.own(old)
+	window, ok := h.own(s.Row(node))
 	if !ok {
 		return nil
 	}
-	row := h.row(old.Node, max(window.Lo, last))
-	row.Released = true
-	return h.swap(ctx, old, row)
+	return h.release(ctx, write{s.Row(node).Version, window}, last)
 }
 
-func (h *Holder) swap(ctx context.Context, old, row Row) error {
-	swapped, err := h.Store.Swap(ctx, old.Version, row)
-	if err == nil && !swapped {
-		return ErrRace
+// ReleaseLeft gives back the ticks after last on the node that Reserve has just
+// left, if it left one. If it fails, that node frees when its window ends.
+func (h *Holder) ReleaseLeft(ctx context.Context, last int64) error {
+	left := h.left
+	if h.left = (write{}); left.version == 0 {
+		return nil
 	}
-	return err
+	return h.release(ctx, left, last)
 }
 
-// row has a fresh version. Hi cannot stand in for it: two processes
-// may write the same hi, and a release lowers it.
-func (h *Holder) row(node, hi int64) Row {
-	return Row{Node: node, Version: 1 + h.Random(math.MaxInt64), Hi: hi, Layout: h.Layout, Host: h.Host, PID: h.PID}
+func (h *Holder) release(ctx context.Context, w write, last int64) error {
+	row := h.row(w.window.Node, max(w.window.Lo, last))
+	row.Released = true
+	return put(ctx, h.Store, AnyMark, Row{Version: w.version}, row)
 }
+
+func (h *Holder) row(node, hi int64) Row {
+	return Row{Node: node, Version: h.newVersion(), Hi: hi, Layout: h.Layout, Host: h.Host, PID: h.PID}
+}
+
+// newVersion is what a write is known by. Hi cannot stand in for it: two
+// processes may write the same hi, and a release lowers it.
+func (h *Holder) newVersion() int64 { return 1 + h.Random(math.MaxInt64) }
 
 // own returns the window of the write that made row, if that write was ours.
 func (h *Holder) own(row Row) (Window, bool) {
@@ -141,28 +232,4 @@ func (h *Holder) own(row Row) (Window, bool) {
 // froze or whose link died. Such a lock can outlast any window.
 func (h *Holder) isBlocked(row Row) bool {
 	return h.blocked != nil && *h.blocked == row
-}
-
-func (h *Holder) readHeld(ctx context.Context) (Row, error) {
-	node := h.held.window.Node
-	rows, err := h.Store.Rows(ctx, node, node)
-	if err != nil && ctx.Err() == nil { // the table may have been dropped
-		if err = h.Store.Prepare(ctx); err == nil {
-			rows, err = h.Store.Rows(ctx, node, node)
-		}
-	}
-	return find(rows, node), err
-}
-
-func (h *Holder) logLoss(row Row) {
-	switch {
-	case h.lossLogged:
-	case row.Hi < h.held.window.Hi:
-		h.Logger.Error("snowflake: lost the node: the coordinator dropped an acknowledged reservation "+
-			"(a restore, a failover or a deleted row), so other processes may repeat ids; claiming a node again", "node", row.Node)
-	default:
-		h.Logger.Warn("snowflake: lost the node to another process; claiming a free one",
-			"node", row.Node, "host", row.Host, "pid", row.PID)
-	}
-	h.lossLogged = true
 }

@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/gormid/gormid/internal/sqltable"
@@ -22,11 +23,12 @@ func (s SQL) Prepare(ctx context.Context) error {
 	return s.Table.Ensure(ctx)
 }
 
-// Rows implements Store.
-func (s SQL) Rows(ctx context.Context, first, last int64) (list []Row, err error) {
+// Read implements Store.
+func (s SQL) Read(ctx context.Context, first, last int64) (snapshot Snapshot, err error) {
 	err = s.Table.Read(ctx, func(tx sqltable.Tx) error {
+		snapshot = Snapshot{Mark: tx.Mark}
 		rows, err := tx.Query(ctx, `SELECT node, version, hi, released, layout, host, pid
-			FROM {table} WHERE node BETWEEN ? AND ? ORDER BY node`, first, last)
+			FROM {table} WHERE node BETWEEN ? AND ? OR node BETWEEN ? AND ? ORDER BY node`, RecoveryNode, LayoutNode, first, last)
 		if err != nil {
 			return err
 		}
@@ -36,17 +38,23 @@ func (s SQL) Rows(ctx context.Context, first, last int64) (list []Row, err error
 			if err := rows.Scan(&r.Node, &r.Version, &r.Hi, &r.Released, &r.Layout, &r.Host, &r.PID); err != nil {
 				return err
 			}
-			list = append(list, r)
+			snapshot.Rows = append(snapshot.Rows, r)
 		}
 		return rows.Err()
 	})
-	return list, err
+	if sqltable.IsMissing(err) {
+		err = fmt.Errorf("%w: %w", ErrNoTable, err)
+	}
+	return snapshot, err
 }
 
 // Insert implements Store. It is no upsert, because with clientFoundRows=true
 // an upsert that lost reports one row.
-func (s SQL) Insert(ctx context.Context, r Row) error {
-	return s.Table.Write(ctx, func(tx sqltable.Tx) error {
+func (s SQL) Insert(ctx context.Context, mark string, r Row) error {
+	return s.write(ctx, mark, func(tx sqltable.Tx) error {
+		if err := tx.CheckKey(ctx); err != nil {
+			return err
+		}
 		_, err := tx.Exec(ctx, `INSERT INTO {table} (node, version, hi, released, layout, host, pid)
 			VALUES (?, ?, ?, ?, ?, ?, ?)`, r.Node, r.Version, r.Hi, r.Released, r.Layout, r.Host, r.PID)
 		return err
@@ -54,12 +62,21 @@ func (s SQL) Insert(ctx context.Context, r Row) error {
 }
 
 // Swap implements Store.
-func (s SQL) Swap(ctx context.Context, version int64, r Row) (bool, error) {
+func (s SQL) Swap(ctx context.Context, mark string, version int64, r Row) (bool, error) {
 	var n int64
-	err := s.Table.Write(ctx, func(tx sqltable.Tx) (err error) {
+	err := s.write(ctx, mark, func(tx sqltable.Tx) (err error) {
 		n, err = tx.Exec(ctx, `UPDATE {table} SET version = ?, hi = ?, released = ?, host = ?, pid = ?
 			WHERE node = ? AND version = ?`, r.Version, r.Hi, r.Released, r.Host, r.PID, r.Node, version)
 		return err
 	})
 	return err == nil && n == 1, err
+}
+
+func (s SQL) write(ctx context.Context, mark string, f func(sqltable.Tx) error) error {
+	return s.Table.Write(ctx, func(tx sqltable.Tx) error {
+		if mark != AnyMark && tx.Mark != mark {
+			return ErrMarkChanged
+		}
+		return f(tx)
+	})
 }

@@ -3,17 +3,40 @@
 // A process may issue an id only if the id's tick lies in a window that it
 // reserved on the node's row. Windows on one node never overlap, whatever any
 // clock says, and even if two processes both take the node for theirs. Clocks
-// only choose which node to ask for and how far. docs/uniqueness.md has the rules.
+// only choose which node to ask for and how far.
+//
+// That holds while the table keeps its commits. When it may have lost some, new
+// claims go to spare nodes until every forgotten window has ended.
+// docs/uniqueness.md has the rules.
 package lease
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
 )
 
-// LayoutNode is the row that records the id space's layout. Its key decides
-// between processes that start at once with different layouts.
-const LayoutNode = -1
+// Two rows describe the table and are not nodes.
+const (
+	// LayoutNode records the id space's layout. Its key decides between
+	// processes that start at once with different layouts.
+	LayoutNode = -1
+	// RecoveryNode holds a [Recovery]. The first release never reads it.
+	RecoveryNode = -2
+)
+
+// AnyMark lets a write go through on whichever server it reaches.
+const AnyMark = ""
+
+var (
+	// ErrNoTable means that the table does not exist.
+	ErrNoTable = errors.New("the table is missing")
+	// ErrMarkChanged means that a write reached another server or table than
+	// the read before it, and was not made.
+	ErrMarkChanged = errors.New("the database changed during the reservation")
+)
 
 // Row is the stored state of one node.
 type Row struct {
@@ -26,17 +49,45 @@ type Row struct {
 	PID      int64
 }
 
+// Snapshot is the result of one read.
+type Snapshot struct {
+	Mark string // changes when a replica is promoted or the table is made again
+	Rows []Row  // in node order
+}
+
+// Row returns the row of node, with Version 0 if it has none.
+func (s Snapshot) Row(node int64) Row {
+	i, found := slices.BinarySearchFunc(s.Rows, node, func(r Row, node int64) int { return cmp.Compare(r.Node, node) })
+	if !found {
+		return Row{Node: node}
+	}
+	return s.Rows[i]
+}
+
 // Store is the coordinator. A write that returns an error may still happen,
-// even long after the call has returned.
+// even long after the call has returned. A write compares the mark inside its
+// transaction, and fails with ErrMarkChanged if it is not the given one.
 type Store interface {
 	// Now reads the coordinator's clock.
 	Now(ctx context.Context) (time.Time, error)
 	// Prepare creates the table if it is missing, and checks that it is safe to use.
 	Prepare(ctx context.Context) error
-	// Rows returns the rows of nodes first to last, in order.
-	Rows(ctx context.Context, first, last int64) ([]Row, error)
+	// Read returns the two rows that describe the table, and those of nodes first to last.
+	Read(ctx context.Context, first, last int64) (Snapshot, error)
 	// Insert adds a row, and fails if the node has one.
-	Insert(ctx context.Context, row Row) error
+	Insert(ctx context.Context, mark string, row Row) error
 	// Swap replaces a node's row if it has the given version, and reports whether it did.
-	Swap(ctx context.Context, version int64, row Row) (bool, error)
+	Swap(ctx context.Context, mark string, version int64, row Row) (bool, error)
+}
+
+// put writes row in place of old, whose Version is 0 if the node has no row.
+func put(ctx context.Context, store Store, mark string, old, row Row) error {
+	if old.Version == 0 {
+		return store.Insert(ctx, mark, row)
+	}
+	swapped, err := store.Swap(ctx, mark, old.Version, row)
+	if err == nil && !swapped {
+		return ErrRace
+	}
+	return err
 }

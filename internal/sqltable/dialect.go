@@ -1,5 +1,7 @@
-// Package sqltable hides how MySQL, Postgres and SQLite differ for the
-// library's own tables. It imports no driver.
+// Package sqltable owns the library's two tables: their formats, the checks
+// that make them safe to use, their transactions, and the mark that shows when
+// a database may have lost commits. It hides how MySQL, Postgres and SQLite
+// differ, and imports no driver.
 package sqltable
 
 import (
@@ -32,28 +34,42 @@ func detect(ctx context.Context, db *sql.DB) (Dialect, error) {
 	switch {
 	case err == nil && (strings.Contains(version, "PostgreSQL") || strings.Contains(version, "CockroachDB")):
 		return Postgres, nil
-	case err == nil:
-		return MySQL, nil
+	case err == nil: // other servers have a version() too
+		if err = db.QueryRowContext(ctx, "SELECT @@sql_mode").Scan(new(sql.NullString)); err == nil {
+			return MySQL, nil
+		}
 	case db.QueryRowContext(ctx, "SELECT sqlite_version()").Scan(&version) == nil:
 		return SQLite, nil
+	}
+	if !isTransient(err) && ctx.Err() == nil && db.PingContext(ctx) == nil {
+		return "", fmt.Errorf("the server is not MySQL, MariaDB, Postgres or SQLite; keep gormid's tables in one of those: %w", err)
 	}
 	return "", fmt.Errorf("asking the database for its version: %w", explainWait(db, err))
 }
 
-// quote makes an identifier of "table" or "schema.table".
-func (d Dialect) quote(name string) (string, error) {
+// splitName splits "table" or "schema.table".
+func splitName(name string) (schema, table string, _ error) {
 	parts := strings.Split(name, ".")
 	if len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsRune(name, 0) {
-		return "", fmt.Errorf("table name %q is not of the form table or schema.table", name)
+		return "", "", fmt.Errorf("table name %q is not of the form table or schema.table", name)
 	}
+	if len(parts) == 1 {
+		return "", name, nil
+	}
+	return parts[0], parts[1], nil
+}
+
+// quote makes an identifier of a table's name. The schema may be empty.
+func (d Dialect) quote(schema, table string) string {
 	mark := `"`
 	if d == MySQL {
 		mark = "`"
 	}
-	for i, part := range parts {
-		parts[i] = mark + strings.ReplaceAll(part, mark, mark+mark) + mark
+	quoted := mark + strings.ReplaceAll(table, mark, mark+mark) + mark
+	if schema != "" {
+		quoted = d.quote("", schema) + "." + quoted
 	}
-	return strings.Join(parts, "."), nil
+	return quoted
 }
 
 // bind rewrites each ? as the dialect's placeholder.
@@ -64,23 +80,17 @@ func (d Dialect) bind(query string) string {
 	return query
 }
 
-// begin returns the statements that open a transaction which behaves the same
-// whatever the session's defaults are.
-func (d Dialect) begin(write bool) []string {
-	switch {
-	case d == MySQL:
-		// READ COMMITTED cannot write under a statement-based binary log.
-		return []string{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION"}
-	case d == Postgres && write:
-		// The timeout frees the row if this process freezes or loses its link.
-		return []string{"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on; " +
-			"SET LOCAL idle_in_transaction_session_timeout = '10s'"}
-	case d == Postgres:
-		return []string{"BEGIN ISOLATION LEVEL READ COMMITTED"}
-	case write:
-		return []string{"BEGIN IMMEDIATE"}
+// txOptions sets no isolation level on MySQL. There it takes a SET TRANSACTION,
+// which proxies turn into session state. Every write is guarded by the value
+// that was read, so any level is safe.
+func (d Dialect) txOptions(write bool) *sql.TxOptions {
+	switch d {
+	case Postgres:
+		return &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+	case SQLite:
+		return &sql.TxOptions{ReadOnly: !write}
 	}
-	return []string{"BEGIN"}
+	return nil
 }
 
 // clock selects microseconds since 1970 UTC in any session time zone.

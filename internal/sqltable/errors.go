@@ -26,24 +26,59 @@ func IsPermanent(err error) bool {
 	return errors.As(err, new(permanent))
 }
 
-// Busy reports whether err says that another transaction was in the way and
-// this one was undone.
-func Busy(err error) bool {
-	return mentions(err, "deadlock", "database is locked", "table is locked", "lock wait timeout")
+// ErrConflict is for a transaction to return when a row changed after it was
+// read. The transaction then runs again.
+var ErrConflict = errors.New("another transaction changed the row")
+
+// isConflict reports whether another transaction was in the way and this one was undone.
+func isConflict(err error) bool {
+	var coded interface{ SQLState() string }
+	if errors.As(err, &coded) && coded.SQLState() == "40001" {
+		return true
+	}
+	return errors.Is(err, ErrConflict) || mentions(err,
+		"deadlock", "database is locked", "table is locked", "lock wait timeout",
+		"(40001)", "SQLSTATE 40001", "could not serialize",
+		"Error 3101", "errno 3101", // Group Replication
+		"write conflict",           // TiDB
+		"record has changed since", // MariaDB with innodb_snapshot_isolation
+	)
 }
 
-func transient(err error) bool {
-	return Busy(err) || errors.As(err, new(net.Error)) || errors.Is(err, context.Canceled) ||
+// IsMissing reports whether err says that the table is not there.
+func IsMissing(err error) bool {
+	return mentions(err, "no such table", "Error 1146", "42P01") ||
+		mentions(err, "relation") && mentions(err, "does not exist")
+}
+
+func isTransient(err error) bool {
+	return isConflict(err) || errors.As(err, new(net.Error)) || errors.Is(err, context.Canceled) ||
 		errors.Is(err, driver.ErrBadConn) || mentions(err, "connection", "conn closed", "EOF", "interrupted")
 }
 
-func (t *Table) explainRefusal(err error) error {
+func isReadOnly(err error) bool {
+	return mentions(err, "read-only", "read only", "readonly", "read_only")
+}
+
+// mayBeDemoted reports whether err may come from a server that is no longer the
+// primary. With rejectReadOnly=true, MySQL's driver says only "bad connection".
+func (t *Table) mayBeDemoted(err error) bool {
+	return t.Dialect != SQLite && isReadOnly(err) || t.Dialect == MySQL && errors.Is(err, driver.ErrBadConn)
+}
+
+// saysReadOnly asks a MySQL server whether it refuses writes.
+func (t *Table) saysReadOnly(ctx context.Context) bool {
+	return t.db.QueryRowContext(ctx, "SHOW VARIABLES WHERE Value = 'ON' AND Variable_name IN "+
+		"('read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only')").Scan(new(string), new(string)) == nil
+}
+
+func (t *Table) explainRefusal(ctx context.Context, err error) error {
 	switch {
-	case mentions(err, "read-only", "read only", "readonly", "read_only"):
+	case isReadOnly(err) || t.mayBeDemoted(err) && t.saysReadOnly(ctx):
 		return Permanent(fmt.Errorf("the database is read-only; connect to the writable primary: %w", err))
 	case mentions(err, "denied"):
 		return Permanent(fmt.Errorf("%w; the role needs SELECT, INSERT and UPDATE on %s", err, t.Name))
-	case t.Dialect == SQLite && Busy(err):
+	case t.Dialect == SQLite && isConflict(err):
 		return fmt.Errorf("an open transaction holds the SQLite file; keep %s in a file of its own: %w", t.Name, err)
 	}
 	return err

@@ -39,18 +39,32 @@ var Counters = Format{
 	},
 }
 
+// CounterMarkRow names the row of a counter table that is no counter. Its
+// description holds the mark, and its max_id the lowest id that any counter may grant.
+const CounterMarkRow = "gormid:mark"
+
 // DDL returns the statement that creates the table, under its default name if
 // name is empty.
 func (f Format) DDL(d Dialect, name string) (string, error) {
-	quoted, err := d.quote(cmp.Or(name, f.DefaultName))
+	schema, table, err := splitName(cmp.Or(name, f.DefaultName))
 	if err != nil {
 		return "", err
 	}
+	return f.ddl(d, d.quote(schema, table)), nil
+}
+
+func (f Format) ddl(d Dialect, quoted string) string {
 	ddl := "CREATE TABLE IF NOT EXISTS " + quoted + " (\n  " + strings.Join(f.columns, ",\n  ") + "\n)"
 	if d == MySQL {
 		ddl += " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
 	}
-	return ddl, nil
+	return ddl
+}
+
+// key is the column that must be unique.
+func (f Format) key() string {
+	name, _, _ := strings.Cut(f.columns[0], " ")
+	return name
 }
 
 // probe selects nothing, and fails unless every column is there to read.

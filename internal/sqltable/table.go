@@ -6,7 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,82 +15,129 @@ type Table struct {
 	Dialect Dialect
 	Name    string
 
-	db     *sql.DB
-	format Format
-	quoted string
+	db           *sql.DB
+	format       Format
+	schema, bare string // the two parts of the full name
+	quoted       string
+	wrapped      bool // the driver keeps a transaction open around ours
+
+	markQueries atomic.Pointer[[]markQuery] // nil until they are chosen
+	keyedMark   atomic.Value                // the mark under which the key was last seen
 }
 
-// Open finds the dialect of db. It writes nothing.
+// Open finds the dialect of db and the table's schema. It writes nothing.
 func Open(ctx context.Context, db *sql.DB, format Format, name string) (*Table, error) {
 	d, err := detect(ctx, db)
 	if err != nil {
 		return nil, err
 	}
 	t := &Table{Dialect: d, Name: cmp.Or(name, format.DefaultName), db: db, format: format}
-	if t.quoted, err = d.quote(t.Name); err != nil {
+	if t.schema, t.bare, err = splitName(t.Name); err != nil {
 		return nil, err
 	}
-	return t, nil
+	// The application may later point pooled connections at other schemas.
+	if t.schema == "" {
+		if t.schema, err = t.findSchema(ctx); err != nil {
+			return nil, fmt.Errorf("finding the schema of %s: %w", t.Name, err)
+		}
+	}
+	t.quoted = d.quote(t.schema, t.bare)
+	if d == Postgres {
+		t.wrapped, err = t.inTransaction(ctx)
+	}
+	return t, err
 }
 
-// Ensure creates the table unless it is there. It reads first, because
-// production roles often lack DDL rights, and lets a second read decide,
+// findSchema returns the schema that the table is in, or would be created in.
+func (t *Table) findSchema(ctx context.Context) (string, error) {
+	var row *sql.Row
+	switch t.Dialect {
+	case Postgres:
+		row = t.db.QueryRowContext(ctx, `SELECT coalesce((SELECT n.nspname FROM pg_class c
+			JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = to_regclass($1)), current_schema())`, t.Dialect.quote("", t.bare))
+	case MySQL:
+		row = t.db.QueryRowContext(ctx, "SELECT DATABASE()")
+	default:
+		return "main", nil
+	}
+	var schema sql.NullString
+	if err := row.Scan(&schema); err != nil {
+		return "", explainWait(t.db, err)
+	}
+	if schema.String == "" {
+		return "", errors.New("the connection has no current schema; name one in the DSN, or give the table as schema.table")
+	}
+	return schema.String, nil
+}
+
+// inTransaction reports whether the driver runs every statement inside one
+// transaction, as drivers for tests do.
+func (t *Table) inTransaction(ctx context.Context) (bool, error) {
+	conn, err := t.db.Conn(ctx)
+	if err != nil {
+		return false, explainWait(t.db, err)
+	}
+	defer conn.Close()
+	if t.Dialect == Postgres { // now() stands still during a transaction
+		var first, second string
+		err := errors.Join(conn.QueryRowContext(ctx, "SELECT now()::text").Scan(&first),
+			conn.QueryRowContext(ctx, "SELECT now()::text").Scan(&second))
+		return first == second, err
+	}
+	var autocommit bool
+	if err := conn.QueryRowContext(ctx, "SELECT @@autocommit").Scan(&autocommit); err != nil || !autocommit {
+		return false, err
+	}
+	// Outside a transaction, a savepoint is forgotten at once.
+	if _, err = conn.ExecContext(ctx, "SAVEPOINT gormid"); err == nil {
+		_, err = conn.ExecContext(ctx, "RELEASE SAVEPOINT gormid")
+	}
+	return err == nil, ctx.Err()
+}
+
+// Ensure creates the table unless it is there, and checks it. It reads first,
+// because production roles often lack DDL rights, and lets a second read decide,
 // because on Postgres all but one of several concurrent creations fail.
 func (t *Table) Ensure(ctx context.Context) error {
 	if t.probe(ctx) == nil {
-		return t.checkEngine(ctx)
+		return t.check(ctx)
 	}
-	ddl, err := t.format.DDL(t.Dialect, t.Name)
-	if err != nil {
-		return err
-	}
-	createErr := t.Write(ctx, func(tx Tx) error {
-		_, err := tx.conn.ExecContext(ctx, ddl)
-		return err
-	})
-	err = t.probe(ctx)
-	switch {
+	ddl := t.format.ddl(t.Dialect, t.quoted)
+	createErr := t.explainRefusal(ctx, t.create(ctx, ddl))
+	switch err := t.probe(ctx); {
 	case err == nil:
-		return t.checkEngine(ctx)
-	case !IsPermanent(createErr) && (transient(err) || transient(createErr)):
+		return t.check(ctx)
+	case !IsPermanent(createErr) && (isTransient(err) || isTransient(createErr)):
 		return fmt.Errorf("table %s: %w", t.Name, cmp.Or(createErr, err))
 	case createErr == nil:
 		return Permanent(fmt.Errorf("table %s exists but cannot be read: %w; it must be readable and look like this:\n%s", t.Name, err, ddl))
+	default:
+		return Permanent(fmt.Errorf("table %s cannot be read (%w) or created (%w); "+
+			"have a role with DDL rights run this on the primary, and grant SELECT, INSERT and UPDATE on it:\n%s", t.Name, err, createErr, ddl))
 	}
-	return Permanent(fmt.Errorf("table %s cannot be read (%w) or created (%w); "+
-		"have a role with DDL rights run this on the primary, and grant SELECT, INSERT and UPDATE on it:\n%s", t.Name, err, createErr, ddl))
+}
+
+func (t *Table) create(ctx context.Context, ddl string) error {
+	if t.Dialect == MySQL {
+		switch wrapped, err := t.inTransaction(ctx); {
+		case err != nil:
+			return err
+		case wrapped:
+			return Permanent(errors.New("the driver keeps a transaction open, and CREATE TABLE would commit it"))
+		}
+	}
+	// The first write that counts also makes this one durable.
+	return t.transact(ctx, false, func(tx Tx) error {
+		_, err := tx.tx.ExecContext(ctx, ddl)
+		return err
+	})
 }
 
 func (t *Table) probe(ctx context.Context) error {
-	return t.Read(ctx, func(tx Tx) error {
+	return t.transact(ctx, false, func(tx Tx) error {
 		_, err := tx.Exec(ctx, t.format.probe())
 		return err
 	})
-}
-
-// checkEngine refuses MyISAM and its like, which acknowledge writes that a
-// crash loses and let two transactions read the same counter.
-func (t *Table) checkEngine(ctx context.Context) error {
-	if t.Dialect != MySQL {
-		return nil
-	}
-	schema, name, ok := strings.Cut(t.Name, ".")
-	if !ok {
-		schema, name = "", t.Name
-	}
-	var engine string
-	err := t.Read(ctx, func(tx Tx) error {
-		return tx.QueryRow(ctx, `SELECT engine FROM information_schema.tables
-			WHERE table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?
-			AND engine IN ('MyISAM', 'MRG_MyISAM', 'MEMORY', 'Aria', 'BLACKHOLE')`, schema, name).Scan(&engine)
-	})
-	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return nil
-	case err != nil:
-		return err
-	}
-	return Permanent(fmt.Errorf("table %s uses %s, which has no transactions; run ALTER TABLE %s ENGINE=InnoDB", t.Name, engine, t.quoted))
 }
 
 // Now reads the database's clock.

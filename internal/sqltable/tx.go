@@ -4,71 +4,145 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"time"
 )
 
-const rollbackTimeout = 500 * time.Millisecond
+const conflictPause = 20 * time.Millisecond
 
-// Tx is a transaction on a Table. In its queries {table} stands for the
-// quoted name and ? for an argument.
-//
-// It is not a sql.Tx, whose Commit takes no context and so can wait forever on
-// a link that went silent.
+// Tx is a transaction on a Table. In its queries {table} stands for the quoted
+// name, {key} for the key column and ? for an argument.
 type Tx struct {
-	conn  *sql.Conn
+	// Mark identifies the server and the table that this transaction runs on.
+	Mark string
+
+	tx    *sql.Tx
 	table *Table
 }
 
-// Read runs f in a transaction. Under autocommit=0 a bare SELECT would leave
-// a snapshot open on the pooled connection.
+// Read runs f in a transaction, and again after a conflict. Under autocommit=0
+// a bare SELECT would leave a snapshot open on the pooled connection.
 func (t *Table) Read(ctx context.Context, f func(Tx) error) error {
-	return t.transact(ctx, false, f)
+	return t.withMark(ctx, false, f)
 }
 
-// Write runs f in a transaction. Nil means that the commit was acknowledged
-// as durable. After an error, the write may have happened all the same.
+// Write runs f in a transaction, and again after a conflict. Nil means that the
+// commit was acknowledged as durable. After an error, the write may have
+// happened all the same.
 func (t *Table) Write(ctx context.Context, f func(Tx) error) error {
-	return t.explainRefusal(t.transact(ctx, true, f))
+	checked := func(tx Tx) error {
+		// A restore makes the table anew, which changes the mark, and may add the key last.
+		if tx.Mark == noMark || t.keyedMark.Load() != tx.Mark {
+			if err := tx.CheckKey(ctx); err != nil {
+				return err
+			}
+			t.keyedMark.Store(tx.Mark)
+		}
+		return f(tx)
+	}
+	// After a switchover, every idle connection may lead to the old primary.
+	// Each one that refuses is dropped, so the last try has a new connection.
+	for idle := t.db.Stats().Idle; ; idle-- {
+		err := t.withMark(ctx, true, checked)
+		if idle == 0 || !t.mayBeDemoted(err) {
+			return t.explainRefusal(ctx, err)
+		}
+	}
 }
 
-func (t *Table) transact(ctx context.Context, write bool, f func(Tx) error) (err error) {
+// transact tries again for as long as other transactions are in the way.
+func (t *Table) transact(ctx context.Context, write bool, f func(Tx) error) error {
+	for {
+		err := t.transactOnce(ctx, write, f)
+		if !isConflict(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(rand.N(conflictPause)):
+		}
+	}
+}
+
+// transactOnce begins and commits through the driver, never with SQL of its
+// own. A driver that wraps a test in a transaction turns these into savepoints.
+func (t *Table) transactOnce(ctx context.Context, write bool, f func(Tx) error) error {
 	conn, err := t.db.Conn(ctx)
 	if err != nil {
 		return explainWait(t.db, err)
 	}
-	defer func() {
-		if err != nil {
-			rollBack(ctx, conn)
-		}
-		_ = conn.Close() // fails only if the connection is already discarded
-	}()
-	for _, statement := range t.Dialect.begin(write) {
-		if _, err := conn.ExecContext(ctx, statement); err != nil {
-			return err
-		}
+	life := ctx
+	if t.Dialect == SQLite {
+		// When a transaction's context ends, database/sql drops the connection,
+		// and an in-memory database would go with it.
+		life = context.WithoutCancel(ctx)
 	}
-	if err := f(Tx{conn, t}); err != nil {
+	begun, err := conn.BeginTx(life, t.Dialect.txOptions(write))
+	if err != nil {
+		_ = conn.Close() // fails only if the connection is already dropped
 		return err
 	}
-	_, err = conn.ExecContext(ctx, "COMMIT")
+	tx := Tx{tx: begun, table: t}
+	if write {
+		err = tx.prepareWrite(ctx)
+	}
+	if err == nil {
+		err = f(tx)
+	}
+
+	// A driver's Commit takes no context, and can wait long on a silent link.
+	ended := make(chan error, 1)
+	go func(err error) { ended <- tx.end(conn, err) }(err)
+	select {
+	case err = <-ended:
+	case <-life.Done():
+	}
+	// If a COMMIT is cancelled while it waits for a synchronous standby, Postgres
+	// reports success although the standby may never get it.
+	if ctx.Err() != nil && (err == nil || errors.Is(err, sql.ErrTxDone)) {
+		return fmt.Errorf("the commit was not confirmed in time: %w", ctx.Err())
+	}
 	return err
 }
 
-// rollBack makes sure that no open transaction goes back to the pool.
-func rollBack(ctx context.Context, conn *sql.Conn) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
-	defer cancel()
-	// SQLite refuses ROLLBACK outside a transaction, and discarding its
-	// connection would drop an in-memory database.
-	if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil && !mentions(err, "no transaction is active") {
+func (tx Tx) prepareWrite(ctx context.Context) (err error) {
+	switch t := tx.table; {
+	case t.Dialect == SQLite:
+		// Writing first takes the file's lock, as BEGIN IMMEDIATE would.
+		_, err = tx.Exec(ctx, "UPDATE {table} SET {key} = {key} WHERE 1 = 0")
+	case t.Dialect == Postgres && !t.wrapped:
+		// The timeout frees the row if this process freezes or loses its link.
+		_, err = tx.Exec(ctx, "SELECT set_config('synchronous_commit', 'on', true), "+
+			"set_config('idle_in_transaction_session_timeout', '10s', true)")
+	}
+	return err
+}
+
+// end commits unless err is set, and gives the connection back to the pool. It
+// drops one that may still be in a transaction, or that leads to a replica.
+func (tx Tx) end(conn *sql.Conn, err error) error {
+	var endErr error
+	if err == nil {
+		endErr = tx.tx.Commit()
+		err = endErr
+	} else {
+		endErr = tx.tx.Rollback()
+	}
+	// SQLite refuses ROLLBACK if an interrupt has already undone the transaction.
+	if endErr != nil && !mentions(endErr, "no transaction is active") || tx.table.mayBeDemoted(err) {
 		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 	}
+	_ = conn.Close() // fails only if the connection is already dropped
+	return err
 }
 
 // Exec runs a statement and returns how many rows it affected.
 func (tx Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
-	result, err := tx.conn.ExecContext(ctx, tx.expand(query), args...)
+	result, err := tx.tx.ExecContext(ctx, tx.expand(query), args...)
 	if err != nil {
 		return 0, err
 	}
@@ -77,12 +151,12 @@ func (tx Tx) Exec(ctx context.Context, query string, args ...any) (int64, error)
 
 // Query runs a query that returns rows.
 func (tx Tx) Query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	return tx.conn.QueryContext(ctx, tx.expand(query), args...)
+	return tx.tx.QueryContext(ctx, tx.expand(query), args...)
 }
 
 // QueryRow runs a query that returns at most one row.
 func (tx Tx) QueryRow(ctx context.Context, query string, args ...any) *sql.Row {
-	return tx.conn.QueryRowContext(ctx, tx.expand(query), args...)
+	return tx.tx.QueryRowContext(ctx, tx.expand(query), args...)
 }
 
 // ForUpdate is the suffix that makes a SELECT in a Write lock its rows. On
@@ -96,5 +170,6 @@ func (tx Tx) ForUpdate() string {
 
 // expand puts the name in last, since a name may itself contain a ?.
 func (tx Tx) expand(query string) string {
-	return strings.ReplaceAll(tx.table.Dialect.bind(query), "{table}", tx.table.quoted)
+	t := tx.table
+	return strings.NewReplacer("{table}", t.quoted, "{key}", t.format.key()).Replace(t.Dialect.bind(query))
 }

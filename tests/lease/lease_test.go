@@ -219,7 +219,7 @@ func TestProcessesOutliveAnOperatorsDeletions(t *testing.T) {
 			ids = slices.Concat(ids, outlastWindow(t, a), outlastWindow(t, b))
 			var rows int
 			check.Must(t, db.QueryRow("SELECT count(*) FROM gormid_nodes").Scan(&rows))
-			check.Equal(t, rows, 3)
+			check.Equal(t, rows, 4)
 		}
 		check.Distinct(t, ids)
 	})

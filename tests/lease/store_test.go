@@ -46,12 +46,12 @@ func conform(t *testing.T, s lease.Store) {
 	ctx := t.Context()
 	expect := func(first, last int64, want ...lease.Row) {
 		t.Helper()
-		rows, err := s.Rows(ctx, first, last)
+		snapshot, err := s.Read(ctx, first, last)
 		check.Must(t, err)
-		check.Equal(t, append([]lease.Row(nil), rows...), want)
+		check.Equal(t, append([]lease.Row(nil), snapshot.Rows...), want)
 	}
 	swap := func(version int64, row lease.Row) (written int64) {
-		swapped, err := s.Swap(ctx, version, row)
+		swapped, err := s.Swap(ctx, lease.AnyMark, version, row)
 		if err != nil {
 			t.Error(err)
 		}
@@ -72,9 +72,9 @@ func conform(t *testing.T, s lease.Store) {
 	high := lease.Row{Node: 1 << 40, Version: math.MaxInt64, Hi: math.MaxInt64, Layout: "l", Host: "hôte'", PID: 7}
 	low := lease.Row{Node: 0, Version: 1, Hi: 10, Layout: "l"}
 	check.Equal(t, swap(1, low), 0)
-	check.Must(t, s.Insert(ctx, high))
-	check.Must(t, s.Insert(ctx, low))
-	check.ErrorHas(t, s.Insert(ctx, low))
+	check.Must(t, s.Insert(ctx, lease.AnyMark, high))
+	check.Must(t, s.Insert(ctx, lease.AnyMark, low))
+	check.ErrorHas(t, s.Insert(ctx, lease.AnyMark, low))
 	expect(lease.LayoutNode, math.MaxInt64, low, high)
 	expect(0, 0, low)
 
@@ -86,13 +86,22 @@ func conform(t *testing.T, s lease.Store) {
 		expect(0, math.MaxInt64, released, high)
 	}
 
+	snapshot, err := s.Read(ctx, 0, 0)
+	check.Must(t, err)
+	header := lease.Row{Node: lease.RecoveryNode, Version: 1, Layout: "l"}
+	check.ErrorIs(t, s.Insert(ctx, "another mark", header), lease.ErrMarkChanged)
+	_, err = s.Swap(ctx, "another mark", 2, low)
+	check.ErrorIs(t, err, lease.ErrMarkChanged)
+	check.Must(t, s.Insert(ctx, snapshot.Mark, header))
+	expect(0, 0, header, released)
+
 	var (
 		wg                sync.WaitGroup
 		inserted, swapped atomic.Int64
 	)
 	for i := range int64(8) {
 		wg.Go(func() {
-			if s.Insert(ctx, lease.Row{Node: 1, Version: 10 + i, Layout: "l"}) == nil {
+			if s.Insert(ctx, lease.AnyMark, lease.Row{Node: 1, Version: 10 + i, Layout: "l"}) == nil {
 				inserted.Add(1)
 			}
 			swapped.Add(swap(2, lease.Row{Node: 0, Version: 10 + i, Hi: 5, Layout: "l"}))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -14,8 +15,9 @@ import (
 
 // Memory is a lease.Store that never fails. The zero value is empty.
 type Memory struct {
-	mu   sync.Mutex
-	rows []lease.Row
+	mu    sync.Mutex
+	rows  []lease.Row
+	marks int // how often the mark has changed
 }
 
 // Now implements lease.Store.
@@ -24,17 +26,21 @@ func (m *Memory) Now(context.Context) (time.Time, error) { return time.Now().UTC
 // Prepare implements lease.Store.
 func (m *Memory) Prepare(context.Context) error { return nil }
 
-// Rows implements lease.Store.
-func (m *Memory) Rows(_ context.Context, first, last int64) ([]lease.Row, error) {
+// Read implements lease.Store.
+func (m *Memory) Read(_ context.Context, first, last int64) (lease.Snapshot, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(m.rows), func(r lease.Row) bool { return r.Node < first || r.Node > last }), nil
+	rows := slices.DeleteFunc(slices.Clone(m.rows), func(r lease.Row) bool { return r.Node >= 0 && (r.Node < first || r.Node > last) })
+	return lease.Snapshot{Mark: m.mark(), Rows: rows}, nil
 }
 
 // Insert implements lease.Store.
-func (m *Memory) Insert(_ context.Context, row lease.Row) error {
+func (m *Memory) Insert(_ context.Context, mark string, row lease.Row) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if err := m.compare(mark); err != nil {
+		return err
+	}
 	i, found := m.find(row.Node)
 	if found {
 		return errors.New("duplicate key")
@@ -44,9 +50,12 @@ func (m *Memory) Insert(_ context.Context, row lease.Row) error {
 }
 
 // Swap implements lease.Store.
-func (m *Memory) Swap(_ context.Context, version int64, row lease.Row) (bool, error) {
+func (m *Memory) Swap(_ context.Context, mark string, version int64, row lease.Row) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if err := m.compare(mark); err != nil {
+		return false, err
+	}
 	i, found := m.find(row.Node)
 	if !found || m.rows[i].Version != version {
 		return false, nil
@@ -55,11 +64,42 @@ func (m *Memory) Swap(_ context.Context, version int64, row lease.Row) (bool, er
 	return true, nil
 }
 
-// Restore replaces every row, as restoring a backup would.
+// All returns every row.
+func (m *Memory) All() []lease.Row {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.rows)
+}
+
+// ChangeMark changes the mark and loses nothing.
+func (m *Memory) ChangeMark() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.marks++
+}
+
+// Promote replaces every row and changes the mark, as promoting a replica would.
+func (m *Memory) Promote(rows []lease.Row) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.rows = slices.Clone(rows)
+	m.marks++
+}
+
+// Restore replaces every row and keeps the mark, as restoring a disk snapshot would.
 func (m *Memory) Restore(rows []lease.Row) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.rows = slices.Clone(rows)
+}
+
+func (m *Memory) mark() string { return strconv.Itoa(m.marks) }
+
+func (m *Memory) compare(mark string) error {
+	if mark != lease.AnyMark && mark != m.mark() {
+		return lease.ErrMarkChanged
+	}
+	return nil
 }
 
 func (m *Memory) find(node int64) (int, bool) {

@@ -1,0 +1,153 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// recordTimeout keeps a lock on the recovery row from stopping renewals.
+	recordTimeout = time.Second
+	// After this many changes of mark in close succession, the database is
+	// taken for a cluster with several primaries, where changes are normal.
+	changesOfACluster = 3
+	// A change is in close succession within this many windows of a recovery's end.
+	closeSuccession = 10
+)
+
+// Recovery is what the table knows about commits that it may have lost.
+type Recovery struct {
+	Mark    string // under which the table was last used
+	Changes int    // of the mark, in close succession
+	Longest int64  // the longest window in use, in ticks
+	End     int64  // the first tick after recovery; 0 if there never was one
+}
+
+// Recovery decodes the recovery row. A missing row gives the zero value.
+func (s Snapshot) Recovery() Recovery {
+	row := s.Row(RecoveryNode)
+	mark, changes, _ := strings.Cut(row.Host, " ")
+	n, _ := strconv.Atoi(changes) // it only decides what is logged
+	return Recovery{Mark: mark, Changes: n, Longest: row.PID, End: row.Hi}
+}
+
+// row uses the columns that nodes have, because roles often may not add one.
+func (r Recovery) row(layout string, version int64) Row {
+	return Row{Node: RecoveryNode, Version: version, Hi: r.End, Layout: layout, Host: fmt.Sprint(r.Mark, " ", r.Changes), PID: r.Longest}
+}
+
+// Active reports whether new claims must take spares at tick now.
+func (r Recovery) Active(now int64) bool { return now < r.End }
+
+// updated returns the state after a process looks at the table under mark. The
+// process uses windows of up to longest ticks, and may know that commits were lost.
+func (r Recovery) updated(mark string, now, longest int64, lost bool) Recovery {
+	changed := r.Mark != "" && r.Mark != mark
+	r.Mark, r.Longest = mark, max(r.Longest, longest)
+	if changed {
+		if (now-r.End)/closeSuccession > r.Longest {
+			r.Changes = 0
+		}
+		r.Changes = min(r.Changes+1, changesOfACluster)
+	}
+	if changed || lost {
+		// Every forgotten window ends within one window from now. The second
+		// allows for clocks that differ.
+		r.End = max(r.End, now+2*min(r.Longest, (math.MaxInt64-now)/2))
+		// Processes with longer windows say so again at their next renewal.
+		r.Longest = longest
+	}
+	return r
+}
+
+// Recover starts recovery, for a loss that did not change the mark. The snapshot
+// must have a layout row. If the table records no window, fallback stands in.
+func Recover(ctx context.Context, store Store, s Snapshot, now, fallback int64) (Recovery, error) {
+	r := s.Recovery()
+	if r.Longest == 0 {
+		r.Longest = fallback
+	}
+	r = r.updated(s.Mark, now, r.Longest, true)
+	return r, put(ctx, store, s.Mark, s.Row(RecoveryNode), r.row(s.Row(LayoutNode).Layout, 1+rand.Int64N(math.MaxInt64)))
+}
+
+// survey reads nodes first to last, starts recovery if there is cause, and
+// brings the recovery row up to date.
+//
+// It does not fail if that row cannot be written. This process acts on what it
+// saw, others see the same change of mark, and the next renewal writes again.
+func (h *Holder) survey(ctx context.Context, first, last int64) (Snapshot, error) {
+	for tries := 3; ; tries-- {
+		s, err := h.read(ctx, first, last)
+		if err != nil {
+			return s, err
+		}
+		h.noticeLostNode(s)
+		stored, now := s.Recovery(), h.Now()
+		wasActive := h.recovery.Active(now)
+		h.recovery = stored.updated(s.Mark, now, h.LongestTicks, h.lossUnrecorded)
+		if h.recovery.Active(now) && !wasActive && !h.onCluster() {
+			h.Logger.Warn("snowflake: the database may have lost commits in a failover or a restore; " +
+				"new processes take spare nodes until recovery ends")
+		}
+		if h.recovery == stored || h.record(ctx, s.Row(RecoveryNode)) == nil {
+			h.lossUnrecorded = false
+			return s, nil
+		}
+		if tries == 1 {
+			return s, nil
+		}
+	}
+}
+
+func (h *Holder) record(ctx context.Context, old Row) error {
+	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
+	defer cancel()
+	return put(ctx, h.Store, AnyMark, old, h.recovery.row(h.Layout, h.newVersion()))
+}
+
+func (h *Holder) onCluster() bool { return h.recovery.Changes >= changesOfACluster }
+
+// noticeLostNode acts once when the held node's row is not as this process left it.
+func (h *Holder) noticeLostNode(s Snapshot) {
+	row := s.Row(h.held.window.Node)
+	if _, ours := h.own(row); ours || h.held.version == 0 || h.lossNoticed {
+		return
+	}
+	h.lossNoticed = true
+	if row.Hi < h.held.window.Hi {
+		h.lossUnrecorded = true
+		h.Logger.Error("snowflake: the database lost an acknowledged reservation, in a failover, a restore or a deletion; "+
+			"starting recovery", "node", row.Node)
+		return
+	}
+	// Nobody takes a node during its window unless a clock is wrong. More likely
+	// the row has gone back to an earlier holder.
+	h.lossUnrecorded = h.lossUnrecorded || h.held.window.Hi >= h.Now()
+	h.Logger.Warn("snowflake: lost the node to another process; claiming a free one", "node", row.Node, "host", row.Host, "pid", row.PID)
+}
+
+// errRestoring delays a running process that finds the table missing or empty.
+var errRestoring = errors.New("the table is missing or empty; waiting a little, in case a restore is running")
+
+// awaitRestore fails at first, because making the table or its rows would make
+// a restore that is under way fail.
+func (h *Holder) awaitRestore() error {
+	if h.held.version == 0 {
+		return nil
+	}
+	h.lossUnrecorded = true
+	if h.rebuildAt == 0 {
+		h.rebuildAt = h.Now() + h.RestoreWaitTicks
+	}
+	if h.Now() < h.rebuildAt {
+		return errRestoring
+	}
+	return nil
+}

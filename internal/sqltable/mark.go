@@ -1,0 +1,112 @@
+package sqltable
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"fmt"
+)
+
+// A mark is a short text that changes when a replica is promoted and when the
+// table is made again, as by a restore. Those are the times when a database may
+// have lost commits. A mark may also change for harmless reasons.
+
+// noMark is the mark of SQLite, and of a server that answers no mark query.
+const noMark = "none"
+
+// markQuery selects one value that is part of a mark.
+type markQuery struct {
+	sql  string
+	args []any
+}
+
+// markChoices lists the ways to read a mark, best first. The last always works.
+//
+// Each way begins by selecting no rows from the table. That keeps the table from
+// being replaced during the transaction, and makes a proxy ask the right server.
+func (t *Table) markChoices() (choices [][]markQuery) {
+	const from = ", COUNT(*)) FROM {table} WHERE {key} IS NULL"
+	switch t.Dialect {
+	case Postgres:
+		for _, server := range []string{
+			"(pg_control_system()).system_identifier, " +
+				"CASE WHEN pg_is_in_recovery() THEN 'standby' ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END",
+			"extract(epoch FROM pg_postmaster_start_time())",
+		} {
+			query := "SELECT concat_ws(' ', " + server + ", pg_relation_filenode(to_regclass(?))" + from
+			choices = append(choices, []markQuery{{query, []any{t.quoted}}})
+		}
+	case MySQL:
+		created := markQuery{"SELECT MAX(UNIX_TIMESTAMP(create_time)) FROM information_schema.tables " +
+			"WHERE table_schema = ? AND table_name = ?", []any{t.schema, t.bare}}
+		for _, server := range []string{"@@server_uuid", "@@server_uid, @@server_id, @@hostname, @@port", "@@server_id, @@hostname, @@port"} {
+			query := markQuery{sql: "SELECT CONCAT_WS(' ', " + server + from}
+			choices = append(choices, []markQuery{query, created}, []markQuery{query})
+		}
+	}
+	return append(choices, nil)
+}
+
+// withMark runs f in a transaction that has read its mark. If the way to read
+// it has stopped working, as on a new server, it chooses another.
+func (t *Table) withMark(ctx context.Context, write bool, f func(Tx) error) error {
+	for fresh := false; ; {
+		queries := t.markQueries.Load()
+		if queries == nil {
+			chosen, err := t.chooseMark(ctx)
+			if err != nil {
+				return err
+			}
+			queries, fresh = &chosen, true
+			t.markQueries.Store(queries)
+		}
+		var markErr error
+		err := t.transact(ctx, write, func(tx Tx) error {
+			if tx.Mark, markErr = tx.readMark(ctx, *queries); markErr != nil {
+				return markErr
+			}
+			return f(tx)
+		})
+		if markErr == nil || fresh || ctx.Err() != nil || isTransient(markErr) {
+			return err
+		}
+		t.markQueries.Store(nil)
+	}
+}
+
+// chooseMark passes over a way only if the server refuses it. All processes
+// must come to the same choice, or each would see the mark change.
+func (t *Table) chooseMark(ctx context.Context) (queries []markQuery, err error) {
+	for _, queries = range t.markChoices() {
+		err = t.transact(ctx, false, func(tx Tx) error {
+			_, err := tx.readMark(ctx, queries)
+			return err
+		})
+		if err == nil || ctx.Err() != nil || isTransient(err) {
+			break
+		}
+		// The table, not the query, may be at fault, and may be back by the next try.
+		if IsMissing(err) && mentions(err, t.bare) {
+			break
+		}
+		if err := t.probe(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return queries, err
+}
+
+func (tx Tx) readMark(ctx context.Context, queries []markQuery) (string, error) {
+	if len(queries) == 0 {
+		return noMark, nil
+	}
+	hash := sha256.New()
+	for _, query := range queries {
+		var part sql.NullString
+		if err := tx.QueryRow(ctx, query.sql, query.args...).Scan(&part); err != nil {
+			return "", err
+		}
+		fmt.Fprintln(hash, part.String)
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil)), nil
+}
