@@ -69,7 +69,7 @@ func New(label string, key []byte, oldKeys ...[]byte) (*Codec, error) {
 
 // Encode returns the token for id. A Codec that [New] did not make gives "".
 func (c *Codec) Encode(id int64) string {
-	if !c.made() {
+	if !c.hasKeys() {
 		return ""
 	}
 	var block [aes.BlockSize]byte
@@ -88,10 +88,10 @@ func (c *Codec) Encode(id int64) string {
 
 // Decode returns the id in a token, whose letter case does not matter.
 func (c *Codec) Decode(token string) (int64, error) {
-	if !c.made() {
+	if !c.hasKeys() {
 		return 0, errNoCodec
 	}
-	if block, ok := unspell(token); ok {
+	if block, ok := decodeBase32(token); ok {
 		var plain [aes.BlockSize]byte
 		for _, key := range c.keys {
 			key.Decrypt(plain[:], block[:])
@@ -103,11 +103,12 @@ func (c *Codec) Decode(token string) (int64, error) {
 	return 0, fmt.Errorf("%w: %s is no %s id", ErrInvalid, excerpt.Quote(token), c.label)
 }
 
-func (c *Codec) made() bool { return c != nil && len(c.keys) > 0 }
+func (c *Codec) hasKeys() bool { return c != nil && len(c.keys) > 0 }
 
-// unspell is stricter than Crockford's decoding, so that an id has one
-// spelling: no hyphens, no I, L or O, and the two spare top bits are zero.
-func unspell(token string) (block [aes.BlockSize]byte, ok bool) {
+// decodeBase32 is stricter than Crockford's decoding, so that an id has only one
+// token. It refuses hyphens and the letters I, L and O, and the two spare top
+// bits must be zero.
+func decodeBase32(token string) (block [aes.BlockSize]byte, ok bool) {
 	if len(token) != tokenLength || token[0] > '7' {
 		return block, false
 	}

@@ -1,8 +1,12 @@
 package opaque
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"io"
 	"reflect"
 
 	"gorm.io/gorm"
@@ -29,7 +33,7 @@ type ID[K Kind] int64
 func (ID[K]) codec() *Codec {
 	var kind K
 	if t := reflect.TypeFor[K]().Kind(); t == reflect.Pointer || t == reflect.Interface {
-		return nil // its zero value is nil, and could not be asked
+		return nil // The zero value is nil, so calling its method could panic.
 	}
 	return kind.Codec()
 }
@@ -41,6 +45,12 @@ func (id ID[K]) String() string {
 	}
 	return id.codec().Encode(int64(id))
 }
+
+// IsZero reports whether the id is 0.
+func (id ID[K]) IsZero() bool { return id == 0 }
+
+// Compare returns -1, 0 or 1 by the stored numbers, not by the tokens.
+func (id ID[K]) Compare(other ID[K]) int { return cmp.Compare(id, other) }
 
 // MarshalText returns the token. It fails if the Kind has no codec yet.
 func (id ID[K]) MarshalText() ([]byte, error) {
@@ -65,6 +75,27 @@ func (id *ID[K]) UnmarshalParam(param string) error {
 		*id = ID[K](n)
 	}
 	return err
+}
+
+// MarshalGQL writes the token as a GraphQL string, for gqlgen. It cannot return
+// an error, so it writes null if the Kind has no codec yet.
+func (id ID[K]) MarshalGQL(w io.Writer) {
+	data, err := json.Marshal(id)
+	if err != nil {
+		data = []byte("null")
+	}
+	_, _ = w.Write(data)
+}
+
+// UnmarshalGQL reads a token, for gqlgen. Null changes nothing.
+func (id *ID[K]) UnmarshalGQL(value any) error {
+	switch v := value.(type) {
+	case nil:
+		return nil
+	case string:
+		return id.UnmarshalParam(v)
+	}
+	return fmt.Errorf("%w: want a string, not %T", ErrInvalid, value)
 }
 
 // Value implements [driver.Valuer].

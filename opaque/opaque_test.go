@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -118,6 +119,26 @@ func TestIDInJSON(t *testing.T) {
 	check.ErrorHas(t, json.Unmarshal([]byte("8"), &id), "number")
 	check.ErrorHas(t, json.Unmarshal([]byte(`"8"`), &id), "no order id")
 	check.Equal(t, id, 7)
+}
+
+func TestIDInGraphQL(t *testing.T) {
+	var out strings.Builder
+	OrderID(7).MarshalGQL(&out)
+	opaque.ID[unset](7).MarshalGQL(&out)
+	check.Equal(t, out.String(), `"`+orderCodec.Encode(7)+`"null`)
+
+	var id OrderID
+	check.Must(t, id.UnmarshalGQL(orderCodec.Encode(7)))
+	check.Must(t, id.UnmarshalGQL(nil))
+	check.ErrorIs(t, id.UnmarshalGQL(int64(8)), opaque.ErrInvalid)
+	check.ErrorIs(t, id.UnmarshalGQL(json.Number("8")), opaque.ErrInvalid)
+	check.Equal(t, id, 7)
+}
+
+func TestIsZeroAndCompareUseTheNumber(t *testing.T) {
+	ids := []OrderID{3, 0, -1, 2, 1}
+	slices.SortFunc(ids, OrderID.Compare)
+	check.Equal(t, slices.DeleteFunc(ids, OrderID.IsZero), []OrderID{-1, 1, 2, 3})
 }
 
 func FuzzDecode(f *testing.F) {

@@ -6,7 +6,7 @@
 //	SwappedUUID  binary(16), swapped  uuid      blob, swapped  "c232ab00-9414-11ec-…"
 //
 // They work as GORM fields and conditions, with database/sql and pgx, as JSON
-// values and map keys, and in gin's URI, query and form binding.
+// values and map keys, as gqlgen scalars, and in gin's URI, query and form binding.
 //
 // # Zero and NULL
 //

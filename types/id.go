@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"database/sql/driver"
 	"fmt"
 	"math"
@@ -19,6 +20,13 @@ func ParseID(s string) (ID, error) { return parseID(s) }
 
 // String returns the id in decimal.
 func (id ID) String() string { return string(id.format(new([24]byte))) }
+
+// IsZero reports whether the id is 0. Like any method with a value receiver, it
+// panics on a nil pointer.
+func (id ID) IsZero() bool { return id == 0 }
+
+// Compare returns -1, 0 or 1 as id is less than, equal to or greater than other.
+func (id ID) Compare(other ID) int { return cmp.Compare(id, other) }
 
 // AppendText appends the id in decimal.
 func (id ID) AppendText(b []byte) ([]byte, error) { return append(b, id.format(new([24]byte))...), nil }

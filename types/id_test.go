@@ -112,6 +112,13 @@ func TestParsingAndAppendingAllocateNothing(t *testing.T) {
 	}), 0)
 }
 
+func wantValid(t *testing.T, input string, err error, valid bool) {
+	t.Helper()
+	if (err == nil) != valid {
+		t.Fatalf("%q gave the error %v, but valid is %v", input, err, valid)
+	}
+}
+
 func FuzzParseID(f *testing.F) {
 	for _, s := range []string{"", "-", "+1", "0", "-0", "000000000000000000000012", "9223372036854775807", "-9223372036854775808", "9223372036854775808", "1_0"} {
 		f.Add(s)
@@ -119,7 +126,7 @@ func FuzzParseID(f *testing.F) {
 	f.Fuzz(func(t *testing.T, s string) {
 		id, err := types.ParseID(s)
 		want, wantErr := strconv.ParseInt(s, 10, 64)
-		check.Equal(t, err == nil, wantErr == nil && s[0] != '+')
+		wantValid(t, s, err, wantErr == nil && s[0] != '+')
 		if err == nil {
 			check.Equal(t, int64(id), want)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/gormid/gormid/internal/excerpt"
 )
 
-// parseID is not strconv.ParseInt, whose errors repeat the whole input and
+// parseID does not use strconv.ParseInt, whose errors repeat the whole input and
 // which would have to copy a []byte.
 func parseID[T string | []byte](s T) (ID, error) {
 	digits, limit := s, uint64(math.MaxInt64)
@@ -43,8 +43,8 @@ func badID[T string | []byte](s T, reason string) error {
 	return errors.New("types: invalid id " + excerpt.Quote(s) + ": " + reason)
 }
 
-// format returns the id's digits, in buffer. Snowflakes have 17 to 19, and get
-// a path that is faster than strconv's.
+// format returns the id's digits, which it writes in buffer. Snowflakes have 17
+// to 19 digits, and take a path that is faster than strconv's.
 func (id ID) format(buffer *[24]byte) []byte {
 	if id < 1e16 {
 		return strconv.AppendInt(buffer[:0], int64(id), 10)
@@ -60,8 +60,9 @@ func (id ID) format(buffer *[24]byte) []byte {
 	return digits
 }
 
-// eightDigits spells n, below 1e8, as eight ASCII bytes with the first one
-// lowest. It divides every lane of the word at once, by multiplying.
+// eightDigits returns n, which is below 1e8, as eight ASCII digits with the first
+// digit in the lowest byte. It splits the word into lanes, and one multiplication
+// divides all the lanes at once.
 func eightDigits(n uint64) uint64 {
 	lanes := n/1e4 | n%1e4<<32
 	hundreds := lanes * 10486 >> 20 & 0x0000007f_0000007f

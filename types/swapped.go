@@ -8,8 +8,9 @@ import (
 )
 
 // SwappedUUID is a [UUID] that is stored as MySQL's UUID_TO_BIN(u, 1) stores
-// it, which puts version 1 UUIDs in time order. In memory and as text it is
-// canonical. So it is in Postgres's uuid column, where it is not in time order.
+// it, which puts version 1 UUIDs in time order. In memory and as text its bytes
+// are not swapped. Postgres's uuid column also gets them unswapped, so the rows
+// are not in time order there.
 //
 // Use it for tables that already hold such keys, and UUID for new ones.
 type SwappedUUID [16]byte
@@ -19,6 +20,15 @@ func (u SwappedUUID) String() string { return UUID(u).String() }
 
 // Bytes returns the stored, swapped form, for plain database/sql on MySQL and SQLite.
 func (u SwappedUUID) Bytes() []byte { return UUID(uuidbin.Swap(u)).Bytes() }
+
+// IsZero reports whether all 16 bytes are zero.
+func (u SwappedUUID) IsZero() bool { return u == SwappedUUID{} }
+
+// Compare returns -1, 0 or 1 by the order of the swapped bytes, which for version
+// 1 UUIDs is the order in time. Postgres's uuid column sorts by the text instead.
+func (u SwappedUUID) Compare(other SwappedUUID) int {
+	return UUID(uuidbin.Swap(u)).Compare(uuidbin.Swap(other))
+}
 
 // Time is like [UUID.Time].
 func (u SwappedUUID) Time() (time.Time, bool) { return UUID(u).Time() }

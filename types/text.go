@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// parseInto leaves *dst as it was on an error.
+// parseInto stores the parsed text in *dst, and leaves *dst unchanged on an error.
 func parseInto[V any, T string | []byte](dst *V, text T, parse func(T) (V, error)) error {
 	v, err := parse(text)
 	if err == nil {

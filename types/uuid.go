@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"database/sql/driver"
 	"encoding/binary"
 	"fmt"
@@ -21,6 +22,12 @@ func (u UUID) String() string {
 
 // Bytes returns the stored form, for plain database/sql on MySQL and SQLite.
 func (u UUID) Bytes() []byte { return u[:] }
+
+// IsZero reports whether all 16 bytes are zero.
+func (u UUID) IsZero() bool { return u == UUID{} }
+
+// Compare returns -1, 0 or 1 as u sorts before, with or after other in a column.
+func (u UUID) Compare(other UUID) int { return bytes.Compare(u[:], other[:]) }
 
 // Time returns when a UUID of version 1, 6 or 7 was made, in UTC. For version 7
 // that is to the millisecond. Other UUIDs have no time.
@@ -73,7 +80,7 @@ func (u UUID) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads a string as UnmarshalText does. Null changes nothing.
 func (u *UUID) UnmarshalJSON(data []byte) error { return unmarshalUUIDJSON(u, data, parseUUID) }
 
-// Value returns the canonical text, which suits Postgres. It cannot be the
+// Value returns the canonical text, which suits Postgres. It cannot return the
 // bytes: GORM would take those for a list of 16 keys, so that First(&row, id)
 // and Delete(&row, id) would match other rows.
 func (u UUID) Value() (driver.Value, error) { return u.String(), nil }

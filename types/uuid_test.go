@@ -51,12 +51,14 @@ func TestStringMatchesAnotherLibrarysForEveryByteInEveryPlace(t *testing.T) {
 func TestTimeMatchesRFC9562(t *testing.T) {
 	for _, s := range []string{"C232AB00-9414-11EC-B3C8-9F6BDECED846", "1EC9414C-232A-6B00-B3C8-9F6BDECED846", "017F22E2-79B0-7CC3-98C4-DC0C0C07398F"} {
 		made, ok := types.SwappedUUID(uuid.MustParse(s)).Time()
-		check.Equal(t, ok, true)
-		check.Equal(t, made.Format(time.RFC3339Nano), "2022-02-22T19:22:22Z")
+		if !ok || made.Format(time.RFC3339Nano) != "2022-02-22T19:22:22Z" {
+			t.Errorf("%s has the time %v, %v", s, made, ok)
+		}
 	}
 	for _, u := range []uuid.UUID{uuid.Nil, uuid.Max, uuid.New(), uuid.MustParse("C232AB00-9414-11EC-03C8-9F6BDECED846")} {
-		_, ok := types.UUID(u).Time()
-		check.Equal(t, ok, false)
+		if made, ok := types.UUID(u).Time(); ok {
+			t.Errorf("%s has the time %v", u, made)
+		}
 	}
 }
 
@@ -113,13 +115,13 @@ func FuzzParseUUID(f *testing.F) {
 	f.Fuzz(func(t *testing.T, s string) {
 		u, err := types.ParseUUID(s)
 		match := grammar.FindStringSubmatch(s)
-		check.Equal(t, err == nil, match != nil)
+		wantValid(t, s, err, match != nil)
 		if err == nil {
 			check.Equal(t, uuid.UUID(u), uuid.MustParse(strings.Join(match[1:], "")))
 		}
 		var swapped types.SwappedUUID
-		check.Equal(t, swapped.UnmarshalText([]byte(s)) == nil, err == nil || s == "")
-		check.Equal(t, swapped.Scan([]byte(s)) == nil, err == nil || len(s) == 16)
+		wantValid(t, s, swapped.UnmarshalText([]byte(s)), err == nil || s == "")
+		wantValid(t, s, swapped.Scan([]byte(s)), err == nil || len(s) == 16)
 		_, _ = u.UnmarshalJSON([]byte(s)), swapped.UnmarshalJSON([]byte(s)) // must not panic
 	})
 }

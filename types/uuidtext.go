@@ -9,13 +9,13 @@ import (
 	"github.com/gormid/gormid/uuidbin"
 )
 
-// Where each byte's two digits start, with dashes and without.
+// These are the offsets of each byte's two digits in the text, with and without dashes.
 var (
 	dashed   = [16]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34}
 	undashed = [16]uint8{0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30}
 )
 
-// hexValues is 0xff for a byte that is no hex digit.
+// hexValues maps a hex digit to its value, and any other byte to 0xff.
 var hexValues = func() (values [256]byte) {
 	for c := range values {
 		values[c] = byte(strings.IndexByte("0123456789abcdef", byte(c)))
@@ -89,7 +89,8 @@ func (u *UUID) format(text *[36]byte) {
 	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
 }
 
-// eightHex spells four bytes by spreading their nibbles over the bytes of a word.
+// eightHex returns four bytes as eight hex digits. It moves each half-byte into a
+// byte of its own, and then converts all eight at once.
 func eightHex(b []byte) uint64 {
 	const ones = 0x01010101_01010101
 	n := uint64(binary.BigEndian.Uint32(b))

@@ -15,13 +15,13 @@ type source struct {
 	read   time.Time // the last reading of the wall clock
 	last   int64     // the last time handed out, in Unix nanoseconds
 	random rand.ChaCha8
-	seed   [32]byte // here, since a local would be allocated under the race detector
+	seed   [32]byte // A local variable would be allocated under the race detector.
 }
 
 func (s *source) next() (nanos, random uint64) {
 	s.mu.Lock()
-	// The monotonic clock costs half as much as time.Now, so it bridges the
-	// millisecond after each reading.
+	// The monotonic clock costs half as much as time.Now, so it is used for
+	// one millisecond after each reading of the wall clock.
 	elapsed := time.Since(s.read)
 	if elapsed < 0 || elapsed >= time.Millisecond {
 		s.refresh()
@@ -33,9 +33,10 @@ func (s *source) next() (nanos, random uint64) {
 	return nanos, random
 }
 
-// refresh also takes a new seed, so that clones of a virtual machine part ways.
+// refresh reads the wall clock. It also takes a new seed, so that clones of a
+// virtual machine do not go on making the same random bits.
 func (s *source) refresh() {
-	_, _ = crand.Read(s.seed[:]) // never fails
+	_, _ = crand.Read(s.seed[:]) // It never fails.
 	s.random.Seed(s.seed)
 	s.read = time.Now()
 }

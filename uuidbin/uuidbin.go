@@ -9,12 +9,48 @@
 // that store and print them.
 package uuidbin
 
-import "encoding/binary"
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"time"
+)
 
 // NewV7 returns a version 7 UUID: 48 bits of Unix milliseconds, 20 bits of
 // fraction, and 54 bits from a cryptographic generator.
 func NewV7() [16]byte {
 	return v7(process.next())
+}
+
+// NewV7At returns a version 7 UUID with the time t, for a row that is imported
+// with its original time. It has no effect on [NewV7]. UUIDs for the same t differ
+// in their 54 random bits, and are in no particular order.
+//
+// Version 7 holds the years 1970 to 10889. A time outside them, such as the zero
+// time, is taken as the nearest time that fits.
+func NewV7At(t time.Time) [16]byte {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // It never fails.
+	t = clamp(t)
+	return v7At(uint64(t.UnixMilli()), uint64(t.Nanosecond()%1e6), binary.BigEndian.Uint64(random[:]))
+}
+
+// MinV7 returns the smallest version 7 UUID of the millisecond that contains t,
+// whichever library made the others. It is a bound for range queries and
+// partitions, not an id: id >= MinV7(from) AND id < MinV7(to).
+//
+// It treats a time outside the years 1970 to 10889 as [NewV7At] does.
+func MinV7(t time.Time) [16]byte {
+	return v7At(uint64(clamp(t).UnixMilli()), 0, 0)
+}
+
+func clamp(t time.Time) time.Time {
+	switch first, end := time.UnixMilli(0), time.UnixMilli(1<<48); {
+	case t.Before(first):
+		return first
+	case !t.Before(end):
+		return end.Add(-1)
+	}
+	return t
 }
 
 // NewV1 returns a version 1 UUID. Its node is random with the multicast bit
@@ -26,9 +62,12 @@ func NewV1() [16]byte {
 
 const variant = 0b10 << 62
 
-func v7(nanos, random uint64) [16]byte {
+func v7(nanos, random uint64) [16]byte { return v7At(nanos/1e6, nanos%1e6, random) }
+
+// v7At takes the time in two parts, because Unix nanoseconds overflow in 2262.
+func v7At(millis, nanos, random uint64) [16]byte {
 	// 2^20 exceeds a million, so distinct nanoseconds give distinct fractions.
-	millis, fraction := nanos/1e6, nanos%1e6<<20/1e6
+	fraction := nanos << 20 / 1e6
 	return join(millis<<16|7<<12|fraction>>8, variant|fraction&0xff<<54|random>>10)
 }
 

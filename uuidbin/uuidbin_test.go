@@ -119,6 +119,31 @@ func TestFiftyFourBitsAreRandom(t *testing.T) {
 	}
 }
 
+func TestNewV7AtAndMinV7(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 10_000 {
+		at := time.UnixMilli(random.Int64N(1<<48 - 1)).Add(time.Duration(random.IntN(1e6)))
+		u := uuid.UUID(NewV7At(at))
+		check.Equal(t, int64(binary.BigEndian.Uint64(u[:])>>16), at.UnixMilli())
+		check.Equal(t, []any{u.Version(), u.Variant()}, []any{uuid.Version(7), uuid.RFC4122})
+		low, next, high := MinV7(at), NewV7At(at.Add(1)), MinV7(at.Add(time.Millisecond))
+		if bytes.Compare(low[:], u[:]) > 0 || bytes.Compare(u[:], next[:]) >= 0 || bytes.Compare(u[:], high[:]) >= 0 || u == NewV7At(at) {
+			t.Fatalf("at %v: %x, between %x and %x, and before %x", at, u[:], low, high, next)
+		}
+	}
+	for at, want := range map[time.Time]string{
+		{}: "00000000-0000-7000-8000-000000000000",
+		time.Date(2022, 2, 22, 19, 22, 22, 999_999, time.UTC): "017f22e2-79b0-7000-8000-000000000000",
+		time.Date(20000, 1, 1, 0, 0, 0, 0, time.UTC):          "ffffffff-ffff-7000-8000-000000000000",
+	} {
+		check.Equal(t, uuid.UUID(MinV7(at)).String(), want)
+		check.Equal(t, uuid.UUID(NewV7At(at)).String()[:15], want[:15])
+	}
+	if now, limit := NewV7(), MinV7(time.Now().Add(time.Hour)); bytes.Compare(now[:], limit[:]) > 0 {
+		t.Errorf("NewV7 gave %x after NewV7At was given a future time", now)
+	}
+}
+
 func TestNoAllocations(t *testing.T) {
 	check.Equal(t, testing.AllocsPerRun(1000, func() { NewV7(); NewV1() }), 0)
 }
