@@ -38,6 +38,7 @@ func Adapt[T any, P id[T]](field *schema.Field) {
 	if field.IndirectFieldType.Kind() == reflect.Array {
 		markNativeColumn(field)
 		convertText(field)
+		refuseStringJoins(field)
 	}
 }
 

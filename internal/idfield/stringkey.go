@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/dialect"
 )
 
 // adaptStringForeignKeys lets a string field refer to an id, as a polymorphic
@@ -38,6 +41,42 @@ func adaptStringForeignKeys(field *schema.Field) {
 		}
 		return value, zero
 	}
+}
+
+// refuseStringJoins fails a join of a binary UUID to a string foreign key, which
+// would match no row. GORM runs the query clauses of both models of a join.
+func refuseStringJoins(field *schema.Field) {
+	field.Schema.QueryClauses = append(field.Schema.QueryClauses, modifier(func(stmt *gorm.Statement) {
+		query := stmt.Statement // For a joined model, stmt is only the ON condition.
+		if len(query.Joins) == 0 || query.Schema == nil {
+			return
+		}
+		if family := dialect.Of(stmt.Dialector); family != dialect.SQLite && (family != dialect.MySQL || isNative(field)) {
+			return
+		}
+		for _, join := range query.Joins {
+			for _, reference := range references(query.Schema, join.Name) {
+				if reference.PrimaryKey == field && isString(reference.ForeignKey) && query.Error == nil {
+					_ = query.AddError(fmt.Errorf("%s: a string cannot be joined to the binary UUID %s; give both fields the same type, or use Preload",
+						name(reference.ForeignKey), name(field)))
+				}
+			}
+		}
+	}))
+}
+
+// references returns the references along a path of relations, such as "Depot.Gate".
+func references(model *schema.Schema, path string) (all []*schema.Reference) {
+	for step := range strings.SplitSeq(path, ".") {
+		model.Relationships.Mux.RLock()
+		relation := model.Relationships.Relations[step]
+		model.Relationships.Mux.RUnlock()
+		if relation == nil {
+			return nil
+		}
+		all, model = append(all, relation.References...), relation.FieldSchema
+	}
+	return all
 }
 
 // key is a value of an id type.

@@ -43,8 +43,8 @@ type uuidColumn struct{ field *schema.Field }
 // a column of any type.
 func (c uuidColumn) modifier(modify modifier) clause.Interface {
 	return modifier(func(stmt *gorm.Statement) {
-		if stmt.Schema == c.field.Schema && stmt.DB.Name() != "postgres" &&
-			(!isTextColumn(c.field) || dialect.Of(stmt.DB.Dialector) == dialect.SQLite) {
+		if stmt.Schema == c.field.Schema && stmt.Name() != "postgres" &&
+			(!isTextColumn(c.field) || dialect.Of(stmt.Dialector) == dialect.SQLite) {
 			modify(stmt)
 		}
 	})

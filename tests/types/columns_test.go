@@ -159,7 +159,7 @@ type Bytea struct {
 
 func TestPostgresUnderAnotherName(t *testing.T) {
 	u, swapped := types.UUID(example), types.SwappedUUID(example)
-	for mode, rawSwapped := range map[string]any{"cache_statement": swapped, "simple_protocol": swapped.Bytes()} {
+	for mode, rawSwapped := range map[string]any{"cache_statement": swapped, "exec": swapped.Bytes(), "simple_protocol": swapped.Bytes()} {
 		t.Run(mode, func(t *testing.T) {
 			d := testdb.New(t, "postgres").With("default_query_exec_mode=" + mode)
 			db := open(t, renamed{d.Dialector(t)}, &Everything{}, &Bytea{})
@@ -167,7 +167,7 @@ func TestPostgresUnderAnotherName(t *testing.T) {
 
 			check.Equal(t, columnType(t, db, &Everything{}, "uuid"), "uuid")
 			err := db.Create(&Everything{ID: 1, UUID: u, SwappedUUID: swapped}).Error
-			if mode == "simple_protocol" { // pgx does not know the column's type there.
+			if mode != "cache_statement" { // pgx does not know the column's type there.
 				check.ErrorHas(t, err, "invalid input syntax for type uuid")
 			} else {
 				check.Must(t, err)

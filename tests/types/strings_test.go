@@ -72,6 +72,16 @@ func testStringForeignKeys[K comparable](t *testing.T, key K, text string) {
 		var link Link[K]
 		check.Must(t, db.Preload("Route").First(&link).Error)
 		check.Equal(t, link, Link[K]{1, text, Route[K]{ID: key}})
+
+		err := db.InnerJoins("Route").First(&Link[K]{}).Error
+		switch {
+		case text != canonical:
+			check.Must(t, err)
+		case d.Kind == "postgres":
+			check.ErrorHas(t, err, "operator does not exist")
+		default:
+			check.ErrorHas(t, err, ".RouteID: a string cannot be joined", "Preload")
+		}
 	})
 }
 
