@@ -28,6 +28,10 @@ type Config struct {
 	Segments *segment.Allocator
 	// Generators adds tags or replaces built-in ones, by name in any letter case.
 	Generators map[string]Func
+	// Tag gives the tag, such as "snowflake", of a field that has none of gormid's,
+	// as in a model that you cannot edit. "" leaves the field alone. It is called
+	// once for each column of a model, and never for an implicit join table.
+	Tag func(*schema.Field) string
 }
 
 // Func makes one value for a field. It gets the statement's context, and must be

@@ -1,10 +1,75 @@
 package gormid
 
 import (
+	"errors"
+	"fmt"
+
 	"gorm.io/gorm"
 
+	"github.com/gormid/gormid/internal/audit"
+	"github.com/gormid/gormid/internal/backfill"
+	"github.com/gormid/gormid/internal/create"
 	"github.com/gormid/gormid/internal/upsert"
 )
+
+// Assign fills the zero tagged fields of a struct or a list, as Create would.
+// It sends no INSERT, runs no hook and leaves associations alone. Use it when you
+// need an id before Create, such as to choose a shard. A map needs db.Model.
+//
+// A later Create takes the values for your own, so UpdateAll writes them over stored ones.
+func Assign(db *gorm.DB, value any) error {
+	callbacks, err := create.Find(db)
+	if err != nil {
+		return err
+	}
+	return callbacks.Assign(db, value)
+}
+
+// Check compares the models with the live tables, and writes nothing. It returns
+// all its findings joined, each with its Model.Field and its cure: a bad tag, a
+// column that is missing or cannot hold its ids, a foreign key that is too narrow
+// or of another type, and the option json:",string" on one of gormid's types.
+//
+// It knows a foreign key by the models' associations. With db.Table, it reads that
+// table in place of a model's own.
+func Check(db *gorm.DB, models ...any) error {
+	callbacks, err := create.Find(db)
+	switch {
+	case err != nil:
+		return err
+	case len(models) == 0:
+		return errors.New("gormid: Check got no model; pass the ones that you give to AutoMigrate")
+	}
+	return audit.Check(db, callbacks.Model, models)
+}
+
+// Backfill fills the model's tagged columns, other than its primary key, in the
+// stored rows where they are NULL or zero. It returns how many rows it changed,
+// also with an error.
+//
+// It works in small batches, and keeps to db's context, table and conditions. It
+// includes soft-deleted rows, runs no hook, and leaves updated_at as it is. It never
+// overwrites a value, so you can stop it, repeat it, and run it beside writers.
+// It logs its progress to [log/slog.Default].
+func Backfill(db *gorm.DB, model any) (int64, error) {
+	callbacks, err := create.Find(db)
+	if err != nil {
+		return 0, err
+	}
+	stmt := gorm.Statement{DB: db}
+	if err := stmt.Parse(model); err != nil {
+		return 0, fmt.Errorf("gormid: cannot backfill %T: %w", model, err)
+	}
+	m := callbacks.Model(stmt.Schema)
+	if m.Err != nil {
+		return 0, m.Err
+	}
+	changed, err := backfill.Run(db, m)
+	if err != nil {
+		err = fmt.Errorf("gormid: backfilling %s: %w", stmt.Schema.Name, err)
+	}
+	return changed, err
+}
 
 // SkipReadBack is a scope for an upsert that must send no extra query, as when
 // sharding middleware cannot route one. It applies to association saves too.

@@ -1,6 +1,6 @@
 // Sharded spreads users and their orders over several databases, and routes by id.
 //
-//	go run -C examples ./sharded                     # four temporary SQLite files
+//	go run -C examples ./sharded                     # five temporary SQLite files
 //	go run -C examples ./sharded -driver mysql DSN DSN ...
 package main
 
@@ -39,7 +39,7 @@ func run(ctx context.Context, driver string, dsns []string, users int) error {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		for i := range 4 {
+		for i := range 5 {
 			dsns = append(dsns, filepath.Join(dir, fmt.Sprint(i, ".db")))
 		}
 	}

@@ -20,12 +20,12 @@ func TestMain(m *testing.M) {
 
 func TestItRunsWithNoSetUp(t *testing.T) {
 	check.Must(t, run(t.Context(), "sqlite", nil, 10))
-	check.ErrorHas(t, run(t.Context(), "sqlite", []string{":memory:", ":memory:", ":memory:"}, 1), "power of two")
+	check.ErrorHas(t, run(t.Context(), "mysql", nil, 1), "one DSN for each shard")
 }
 
 func TestTwoWritersPutEachRowOnItsShard(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, first testdb.DB) {
-		databases := []testdb.DB{first, testdb.New(t, first.Kind), testdb.New(t, first.Kind), testdb.New(t, first.Kind)}
+		databases := []testdb.DB{first, testdb.New(t, first.Kind), testdb.New(t, first.Kind)}
 		args := []string{"-users", "200", "-driver", first.Gorm(t).Name()}
 		for _, d := range databases {
 			d.Gorm(t, &User{}, &Order{}) // two migrations at once would collide
@@ -50,12 +50,14 @@ func TestTwoWritersPutEachRowOnItsShard(t *testing.T) {
 				users []User
 			)
 			check.Must(t, db.Preload("Orders").Find(&users).Error)
-			check.Equal(t, len(users) > 40, true)
+			if len(users) < 60 {
+				t.Fatalf("shard %d has only %d of 400 users", shard, len(users))
+			}
 			check.Equal(t, db.Migrator().HasTable("gormid_nodes"), shard == 0)
 			for _, user := range users {
 				check.Equal(t, len(user.Orders), 2)
 				for _, id := range []int64{int64(user.ID), int64(user.Orders[0].ID), int64(user.Orders[1].ID)} {
-					check.Equal(t, id%4, int64(shard))
+					check.Equal(t, id%3, int64(shard))
 					all = append(all, id)
 				}
 			}

@@ -3,6 +3,9 @@
 package dialect
 
 import (
+	"reflect"
+	"strings"
+
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 )
@@ -36,4 +39,19 @@ func Of(d gorm.Dialector) Family {
 		return Postgres
 	}
 	return Unknown
+}
+
+// IsMariaDB reads the version that GORM's MySQL dialector got from the server.
+// It uses reflection, because the library imports no driver.
+func IsMariaDB(d gorm.Dialector) bool {
+	v := reflect.Indirect(reflect.ValueOf(d))
+	if v.Kind() != reflect.Struct {
+		return false
+	}
+	field, ok := v.Type().FieldByName("ServerVersion")
+	if !ok {
+		return false
+	}
+	version, err := v.FieldByIndexErr(field.Index)
+	return err == nil && strings.Contains(version.String(), "MariaDB")
 }

@@ -30,6 +30,7 @@ type Model struct {
 // Column is a tagged field.
 type Column struct {
 	Field    *schema.Field
+	Tag      string        // a built-in tag, or "" if a Func makes the values
 	ShardKey *schema.Field // named by shardBy, or nil
 
 	source  source

@@ -2,8 +2,9 @@ package model
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
+
+	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/segment"
@@ -60,14 +61,17 @@ func (next uuidSource) fill(c *Cells, _ Pass) error {
 	return nil
 }
 
-type customSource Func
+type customSource struct {
+	next  Func
+	field *schema.Field
+}
 
-func (next customSource) fill(c *Cells, pass Pass) error {
+func (s customSource) fill(c *Cells, pass Pass) error {
 	for i := range c.rows.Len() {
 		if !c.isZero(i) {
 			continue
 		}
-		result, err := next(pass.Context, c.Field)
+		result, err := s.next(pass.Context, s.field)
 		if err != nil {
 			return err
 		}
@@ -88,35 +92,4 @@ func (s dryRunSource) fill(c *Cells, pass Pass) error {
 		return errors.New("the plugin was installed on a DryRun handle and holds no lease; use another for live statements")
 	}
 	return s.source.fill(c, pass)
-}
-
-type shardedSource struct {
-	ids  *snowflake.Generator
-	mask int64
-}
-
-// fill also replaces a generated id whose key a hook or an association has since
-// changed. A row whose key is zero waits for a later pass.
-func (s shardedSource) fill(c *Cells, pass Pass) error {
-	for i := range c.rows.Len() {
-		blank := c.isZero(i)
-		if !blank && !c.IsGenerated(i) {
-			continue
-		}
-		key, ok := rows.IntegerOf(c.rows.Get(i, c.ShardKey))
-		id, _ := rows.IntegerOf(c.rows.Get(i, c.Field))
-		switch {
-		case !ok:
-			return fmt.Errorf("its shardBy key %s is not an integer", c.ShardKey.Name)
-		case key == 0 && pass.Last:
-			return fmt.Errorf("its shardBy key %s is zero", c.ShardKey.Name)
-		case key != 0 && (blank || (id^key)&s.mask != 0):
-			id, err := s.ids.NextFor(pass.Context, key)
-			if err != nil {
-				return err
-			}
-			c.set(i, func(v reflect.Value) { rows.SetInteger(v, id) })
-		}
-	}
-	return nil
 }

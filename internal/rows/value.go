@@ -76,20 +76,6 @@ func Settable(v reflect.Value) reflect.Value {
 	return v
 }
 
-// IntegerOf returns the bits of an integer, or of its decimal text in a map.
-func IntegerOf(v reflect.Value) (int64, bool) {
-	switch v = Unwrap(v); {
-	case v.CanInt():
-		return v.Int(), true
-	case v.CanUint():
-		return int64(v.Uint()), true
-	case v.Kind() == reflect.String:
-		n, err := strconv.ParseInt(v.String(), 10, 64)
-		return n, err == nil
-	}
-	return 0, !v.IsValid()
-}
-
 // SetInteger writes a positive n to a 64-bit integer field or a string field.
 func SetInteger(field reflect.Value, n int64) {
 	switch v := Settable(field); {

@@ -64,21 +64,24 @@ var needsNoEscape = regexp.MustCompile(`^[\w-]*$`)
 // limit on parameters without gormid also fits with it. Other values stay bound.
 func (u *Upsert) literal(value any) any {
 	q := u.newQuery()
-	if q.AddVar(q, value); len(q.Vars) != 1 {
+	if q.AddVar(q, value); len(q.Vars) != 1 || u.Family == dialect.Unknown {
 		return value
 	}
+	var text string
 	switch bound, _ := driver.DefaultParameterConverter.ConvertValue(q.Vars[0]); bound := bound.(type) {
 	case int64:
-		return gorm.Expr(strconv.FormatInt(bound, 10))
+		text = strconv.FormatInt(bound, 10)
 	case []byte:
-		if u.Family == dialect.Postgres {
-			return gorm.Expr(fmt.Sprintf("decode('%x', 'hex')", bound))
+		if text = fmt.Sprintf("X'%x'", bound); u.Family == dialect.Postgres {
+			text = fmt.Sprintf("decode('%x', 'hex')", bound)
 		}
-		return gorm.Expr(fmt.Sprintf("X'%x'", bound))
 	case string:
 		if needsNoEscape.MatchString(bound) {
-			return gorm.Expr("'" + bound + "'")
+			text = "'" + bound + "'"
 		}
 	}
-	return value
+	if text == "" {
+		return value
+	}
+	return gorm.Expr(strings.NewReplacer("?", text, "$1", text).Replace(q.SQL.String()))
 }

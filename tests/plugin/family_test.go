@@ -96,6 +96,7 @@ type suite interface {
 	paths()
 	associations()
 	upserts()
+	checked()
 }
 
 func eachFamily(t *testing.T, test func(suite)) {

@@ -46,6 +46,7 @@ func TestEveryFieldType(t *testing.T) {
 		rows := []Wide{{ToZero: zero, Null: sql.NullInt64{Valid: true}}, {ToZero: zero, Bytes: []byte{}}}
 		check.Must(t, db.Create(rows).Error)
 		wantStored(t, db, "id", rows...)
+		check.Must(t, gormid.Check(db, &Wide{}))
 
 		var (
 			ids   = []int64{5}
@@ -67,13 +68,18 @@ func TestEveryFieldType(t *testing.T) {
 
 func TestNativeUUIDColumns(t *testing.T) {
 	type Native struct {
-		ID     uuid.UUID `gorm:"primaryKey;uuidbin;type:uuid"`
-		String string    `gorm:"uuidbin;type:uuid"`
+		ID     uuid.UUID  `gorm:"primaryKey;uuidbin;type:uuid"`
+		String string     `gorm:"uuidbin;type:uuid"`
+		Ours   types.UUID `gorm:"uuidbin;type:uuid;unique"`
 	}
 	testdb.On(t, []string{"postgres", "mariadb"}, func(t *testing.T, d testdb.DB) {
 		db, row := open(t, d, &Native{}), Native{}
 		check.Must(t, db.Create(&row).Error)
-		wantSet(t, row.ID, uuid.MustParse(row.String))
+		wantSet(t, row.ID, uuid.MustParse(row.String), uuid.UUID(row.Ours))
+		again := Native{Ours: row.Ours}
+		check.Must(t, db.Clauses(doNothing).Create(&again).Error)
+		check.Equal(t, again, row)
+		check.Must(t, gormid.Check(db, &row))
 		wantStored(t, db, "id", row)
 	})
 }
@@ -165,7 +171,7 @@ func TestWhatCannotHoldTheValueIsRefusedBeforeAnyInsert(t *testing.T) {
 			{[16]byte{}, "uuidbin", "not [16]uint8", true},
 			{"", "uuidbin;type:binary(16)", "bound as text", true},
 			{"", "uuidbin;size:32", "36 characters", true},
-			{uuid.UUID{}, "uuidbin;type:binary(16)", "types.UUID", true},
+			{uuid.UUID{}, "uuidbin;type:binary(16)", "github.com/google/uuid.UUID is bound as text", true},
 			{[]byte{}, "uuidbin;size:8", "binary(16)", true},
 			{[]byte{}, "uuidbin;type:binary(32)", "binary(16)", true},
 			{types.UUID{}, "uuidbin;type:char(36)", "use a string field", d.IsMySQL()},

@@ -70,14 +70,26 @@ func TestShardByAnotherGeneratedField(t *testing.T) {
 }
 
 func TestShardByErrors(t *testing.T) {
-	type ByName struct {
-		ID   types.ID `gorm:"snowflake;shardBy:Name"`
-		Name string
+	type ByPrice struct {
+		ID    types.ID `gorm:"snowflake;shardBy:Price"`
+		Price float64
 	}
 	db := dry(t, sharded())
 	check.ErrorHas(t, db.Create(&Purchase{}).Error, "Purchase.ID", "BuyerID is zero")
-	check.ErrorHas(t, db.Model(&Purchase{}).Create(map[string]any{"buyer_id": gorm.Expr("1")}).Error, "not an integer")
-	check.ErrorHas(t, db.Create(&ByName{Name: "a"}).Error, "ByName.ID", "integer field")
+	check.ErrorHas(t, db.Model(&Purchase{}).Create(map[string]any{"buyer_id": gorm.Expr("1")}).Error, "must be an integer")
+	check.ErrorHas(t, db.Create(&ByPrice{Price: 1}).Error, "ByPrice.ID", "integer, string or UUID field")
+	check.ErrorHas(t, db.Create(&Shipment[string]{}).Error, ".ID", "Tenant is zero or empty")
+	check.ErrorHas(t, db.Create(&Shipment[*int]{}).Error, ".ID", "Tenant is zero or empty")
+	narrow := sharded()
+	narrow.Lease.Layout.ShardBits = 4
+	check.ErrorHas(t, dry(t, narrow).Create(&Shipment[int]{Tenant: 1}).Error, ".ID: shards:30", "16", "ShardBits")
+	var counts struct {
+		Key int
+		A   int64 `gorm:"snowflake;shards:4"`
+		B   int64 `gorm:"snowflake;shardBy:Key;shards:0"`
+		C   int64 `gorm:"snowflake;shardBy:Key;shards"`
+	}
+	check.ErrorHas(t, db.Table("t").Create(&counts).Error, ".A: shards goes only with shardBy", ".B: shards:0 must give", ".C: shards:")
 	check.ErrorHas(t, dry(t, gormid.Config{}).Create(&Purchase{BuyerID: 1}).Error, "Purchase.ID", "ShardBits")
 }
 

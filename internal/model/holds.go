@@ -1,0 +1,106 @@
+package model
+
+import (
+	"database/sql/driver"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/types"
+)
+
+// HoldsInteger reports why a field, or its column of the given type, cannot hold
+// a 64-bit id. The error begins with who needs that.
+func HoldsInteger(who string, field *schema.Field, columnType string, d gorm.Dialector) error {
+	if dialect.Of(d) == dialect.SQLite && strings.Contains(strings.ToLower(columnType), "int") {
+		columnType = "bigint" // every integer there has 64 bits
+	}
+	return holdsInteger(who, field, parseType(columnType, dialect.Of(d)))
+}
+
+// HoldsUUID is HoldsInteger for a UUID.
+func HoldsUUID(who string, field *schema.Field, columnType string, d gorm.Dialector) error {
+	return holdsUUID(who, field, parseType(columnType, dialect.Of(d)), d)
+}
+
+// HoldsText reports whether the model declares a column of characters.
+func (c *Column) HoldsText() bool { return c.sqlType.class == text }
+
+// AreAlike reports whether two column types keep an id in the same form, or may do.
+func AreAlike(a, b string, family dialect.Family) bool {
+	x, y := parseType(a, family).class, parseType(b, family).class
+	return x == y || x == unknown || y == unknown || family == dialect.SQLite // where any column keeps any value
+}
+
+func holdsInteger(who string, field *schema.Field, t sqlType) error {
+	if goType := rows.UnwrapType(field.FieldType); goType.Kind() != reflect.String && (!rows.IsInteger(goType) || goType.Bits() < 64) {
+		return fmt.Errorf("%s needs a 64-bit integer or a string, not %s", who, typeName(field.FieldType))
+	}
+	if !t.holds(numeric, integerDigits) && !t.holds(text, integerDigits) {
+		return fmt.Errorf("%s needs a column that holds %d digits, such as bigint, not %s", who, integerDigits, t.name)
+	}
+	return nil
+}
+
+// holdsUUID goes by how the field's type is bound: as bytes or as text.
+func holdsUUID(who string, field *schema.Field, t sqlType, d gorm.Dialector) error {
+	goType, name := rows.UnwrapType(field.FieldType), typeName(field.FieldType)
+	ours, family := IsUUIDType(field.FieldType), dialect.Of(d) // inside a sql.Null, our types are bound as text
+	switch {
+	case !ours && isOurUUID(goType) && t.class == nativeUUID && family == dialect.MySQL && !dialect.IsMariaDB(d):
+		return fmt.Errorf("%s is bound as text and has the column type uuid, which MySQL lacks; use a pointer to the UUID instead", name)
+	case ours && family == dialect.Postgres && t.class == nativeUUID:
+	case ours && d.Name() == "postgres", goType.Kind() == reflect.String, !ours && bindsAsText(goType):
+		if !t.holds(text, uuidLength) && t.class != nativeUUID {
+			return fmt.Errorf("%s is bound as text and needs a uuid column or one of %d characters, not %s; "+
+				"give it such a type tag, or use types.UUID, which is stored in 16 bytes", name, uuidLength, t.name)
+		}
+	case ours && family == dialect.SQLite && (t.class == nativeUUID || t.holds(text, uuidLength)): // any column keeps a blob
+	case ours && family == dialect.MySQL && t.class == nativeUUID: // MariaDB's
+	case ours, rows.IsBytes(goType):
+		padded := strings.HasPrefix(strings.ToLower(t.name), "binary") && t.size != 16
+		if !t.holds(binary, 16) || padded {
+			return fmt.Errorf("%s is bound as 16 bytes and needs a column such as binary(16), not %s; "+
+				"for a text column use a string field", name, t.name)
+		}
+	default:
+		return fmt.Errorf("%s needs types.UUID, types.SwappedUUID, []byte, a string, or a UUID type that database/sql can bind, not %s", who, name)
+	}
+	return nil
+}
+
+// IsUUIDType reports whether t is types.UUID or types.SwappedUUID, or a pointer to one.
+func IsUUIDType(t reflect.Type) bool {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return isOurUUID(t)
+}
+
+func isOurUUID(t reflect.Type) bool {
+	return t == reflect.TypeFor[types.UUID]() || t == reflect.TypeFor[types.SwappedUUID]()
+}
+
+// bindsAsText recognises github.com/google/uuid.UUID, the standard library's
+// uuid.UUID and their like, without importing them.
+func bindsAsText(t reflect.Type) bool {
+	if !rows.IsUUID(t) {
+		return false
+	}
+	value, _ := driver.DefaultParameterConverter.ConvertValue(reflect.New(t).Interface())
+	_, ok := value.(string)
+	return ok
+}
+
+// typeName gives the whole package path of a type called UUID, since many packages have one.
+func typeName(t reflect.Type) string {
+	if inner := rows.UnwrapType(t); inner.Name() == "UUID" && !isOurUUID(inner) {
+		return strings.Replace(t.String(), inner.String(), inner.PkgPath()+".UUID", 1)
+	}
+	return t.String()
+}

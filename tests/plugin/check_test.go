@@ -1,0 +1,94 @@
+package plugin_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+func TestFreshlyMigratedModelsHaveNoFinding(t *testing.T) { eachFamily(t, suite.checked) }
+
+func (f family[U, K, B]) checked() {
+	check.Must(f, gormid.Check(f.db, new(U), &Company[B]{}, &Post[K, B]{}, &Note[K, B]{}, &Member[K, B]{}))
+}
+
+func wantFindings(t *testing.T, err error, findings ...string) {
+	t.Helper()
+	check.ErrorHas(t, err, findings...)
+	if lines := strings.Split(err.Error(), "\n"); len(lines) != len(findings) {
+		t.Fatalf("%d findings, want %d:\n%v", len(lines), len(findings), err)
+	}
+}
+
+func TestCheckFindsWhatACreateWouldSilentlyCut(t *testing.T) {
+	d := testdb.New(t, "mysql").With("sql_mode=%27%27")
+	db := open(t, d)
+	check.Must(t, db.Exec("CREATE TABLE accounts (id int PRIMARY KEY, email varchar(50), age bigint)").Error)
+	check.Must(t, db.Create(&Account{}).Error)
+	wantStored(t, db, "id", Account{ID: 2147483647})
+	wantFindings(t, gormid.Check(db, &Account{}), "Account.ID: column id of `accounts`: it needs a column that holds 19 digits, such as bigint, not int")
+}
+
+func TestCheckReportsEveryFindingWithItsField(t *testing.T) {
+	type Crew struct {
+		ID      int
+		ShipID  int32
+		Station types.ID
+	}
+	type Cargo struct {
+		ID     int
+		ShipID int64
+	}
+	type Berth struct {
+		ID     int
+		ShipID string
+	}
+	type Port struct {
+		ID types.UUID `gorm:"uuidbin"`
+	}
+	type Ship struct {
+		ID      types.ID   `gorm:"snowflake" json:"id,omitempty,string"`
+		Count   int64      `json:",string"`
+		Bad     int32      `gorm:"snowflake"`
+		Worse   string     `gorm:"uuidbin;segment"`
+		Missing int64      `gorm:"snowflake"`
+		Short   string     `gorm:"snowflake"`
+		Ticket  types.UUID `gorm:"uuidbin"`
+		Crew    []Crew
+		Cargo   []Cargo
+		Berths  []Berth
+		Ports   []Port `gorm:"many2many:calls"`
+	}
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		testdb.Exec(t, d.SQL(t),
+			"CREATE TABLE ships (id bigint, short varchar(10), ticket char(20))", "CREATE TABLE crews (ship_id bigint, station smallint)",
+			"CREATE TABLE cargos (ship_id integer)", "CREATE TABLE berths (ship_id varchar(30))", "CREATE TABLE calls (ship_id bigint, port_id bigint)")
+		db, statements := testdb.Record(open(t, d))
+		wantFindings(t, gormid.Check(db, &Ship{}, &Crew{}, Port{}, &Ship{}, 7),
+			`Ship.ID: remove ",string"`, "Ship.Bad: the snowflake tag needs", "Ship.Worse: it has the tags", "Ship.Missing: column missing",
+			"Ship.Short: column short", "Ship.Ticket: column ticket", "Crew.Station: column station",
+			"it refers to Ship.ID, so it needs a 64-bit integer or a string, not int32", "Cargo.ShipID: column ship_id",
+			"Berth.ShipID: its column is", "calls.PortID: column port_id", "Port: there is no table", "cannot check int")
+		for _, statement := range statements.Take() {
+			if verb := strings.Fields(statement)[0]; verb != "SELECT" && verb != "SHOW" {
+				t.Error(statement)
+			}
+		}
+	})
+}
+
+func TestCheckReadsTheHandlesTable(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d)
+		check.Must(t, db.Table("orders_1").AutoMigrate(&Order{}))
+		check.Must(t, gormid.Check(db.Table("orders_1"), &Order{}))
+		check.Must(t, db.Exec("CREATE TABLE orders_2 (id bigint)").Error)
+		wantFindings(t, gormid.Check(db.Table("orders_2"), &Order{}), "Order.Ticket: column ticket")
+		wantFindings(t, gormid.Check(db, &Order{}), "no table")
+		wantFindings(t, gormid.Check(db), "no model")
+	})
+}

@@ -1,0 +1,115 @@
+package plugin_test
+
+import (
+	"database/sql"
+	"fmt"
+	"strings"
+	"testing"
+
+	"gorm.io/gorm"
+
+	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/types"
+	"github.com/gormid/gormid/uuidbin"
+)
+
+type Shipment[K any] struct {
+	ID     types.ID `gorm:"primaryKey;snowflake;shardBy:Tenant;shards:30"`
+	Tenant K
+}
+
+func TestAnIDFallsOnTheShardOfAnyKey(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := use(t, d.Gorm(t), sharded())
+		wantSameShard(t, db, "ints", func(i int) int32 { return int32(i - 200) })
+		wantSameShard(t, db, "pointers", func(i int) *int { return &i })
+		wantSameShard(t, db, "nulls", func(i int) sql.NullInt64 { return sql.NullInt64{Int64: int64(i), Valid: true} })
+		wantSameShard(t, db, "names", func(i int) string { return fmt.Sprint("tenant ", i) })
+		wantSameShard(t, db, "digits", func(i int) string { return fmt.Sprint(i) })
+		wantSameShard(t, db, "uuids", func(int) types.UUID { return uuidbin.NewV7() })
+		wantSameShard(t, db, "swaps", func(int) types.SwappedUUID { return uuidbin.NewV1() })
+	})
+}
+
+func wantSameShard[K any](t *testing.T, db *gorm.DB, table string, key func(int) K) {
+	db = db.Table(table).Session(&gorm.Session{})
+	check.Must(t, db.AutoMigrate(&Shipment[K]{}))
+	list := make([]Shipment[K], 100)
+	for i := range list {
+		list[i].Tenant = key(i)
+	}
+	check.Must(t, db.Create(list).Error)
+	wantStored(t, db, "id", list...)
+	for _, s := range list {
+		// Middleware sees the key as GORM binds it.
+		bound := db.Session(&gorm.Session{DryRun: true}).Where("tenant = ?", s.Tenant).Find(&s).Statement.Vars[0]
+		for _, shards := range []gormid.Shards{30, 10, 3} {
+			for _, key := range []any{s.Tenant, bound} {
+				suffix, err := shards.KeySuffix(key)
+				check.Must(t, err)
+				check.Equal(t, suffix, shards.IDSuffix(int64(s.ID)))
+			}
+		}
+	}
+}
+
+func TestAUUIDKeyInAMapMayHaveAnySpelling(t *testing.T) {
+	row := map[string]any{"tenant": strings.ToUpper(ticketText)}
+	check.Must(t, gormid.Assign(dry(t, sharded()).Model(&Shipment[types.UUID]{}), row))
+	want, err := gormid.Shards(30).Of(ticket)
+	check.Must(t, err)
+	check.Equal(t, row["id"].(types.ID)%30, types.ID(want))
+}
+
+func TestShardSuffixes(t *testing.T) {
+	for shards, want := range map[gormid.Shards]string{1: "_0", 8: "_7", 10: "_07", 64: "_07", 100: "_007", 1024: "_0007", 0: "_gormid_shards_below_1"} {
+		check.Equal(t, shards.IDSuffix(7), want)
+	}
+	_, err := gormid.Shards(-1).Of(1)
+	check.ErrorHas(t, err, "at least 1")
+	_, err = gormid.Shards(4).KeySuffix(nil)
+	check.ErrorHas(t, err, "nil or empty")
+}
+
+func TestAssignFillsAsCreateWouldAndNothingElse(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, statements := testdb.Record(use(t, d.Gorm(t, &Buyer{}, &Purchase{}), sharded()))
+		buyer := Buyer{Purchases: make([]Purchase, 1)}
+		check.Must(t, gormid.Assign(db, &buyer))
+		check.Equal(t, buyer.Purchases, []Purchase{{}})
+		list := []*Purchase{{BuyerID: buyer.ID}, {BuyerID: buyer.ID, ID: 7}}
+		check.Must(t, gormid.Assign(db, list))
+		check.Equal(t, []types.ID{list[0].ID % 65536, list[1].ID}, []types.ID{buyer.ID % 65536, 7})
+		var hooked clearedOnCreate
+		check.Must(t, gormid.Assign(db.Omit("Ticket"), &hooked))
+		wantSet(t, hooked.ID)
+		check.Equal(t, hooked.Ticket, types.UUID{})
+		wantVerbs(t, statements, "")
+
+		id := buyer.ID
+		check.Must(t, db.Create(&buyer).Error)
+		check.Must(t, db.First(&Buyer{}, id).Error)
+	})
+}
+
+func TestAssignErrors(t *testing.T) {
+	db := dry(t, sharded())
+	for want, value := range map[string]any{
+		"to nil": nil, "ids to nil": (*Order)(nil), "pass a pointer to the struct": Order{}, "element 0 is nil": []*Order{nil},
+		"db.Model": map[string]any{}, "to *int": new(int), "BuyerID is zero": &Purchase{},
+	} {
+		check.ErrorHas(t, gormid.Assign(db, value), want)
+	}
+	check.Must(t, gormid.Assign(db, []Order{}))
+}
+
+func TestTheToolsNeedThePlugin(t *testing.T) {
+	for want, db := range map[string]*gorm.DB{"db.Use": testdb.New(t, "sqlite").Gorm(t), "is nil": nil} {
+		_, err := gormid.Backfill(db, &Order{})
+		check.ErrorHas(t, err, want)
+		check.ErrorHas(t, gormid.Assign(db, &Order{}), want)
+		check.ErrorHas(t, gormid.Check(db, &Order{}), want)
+	}
+}
