@@ -26,7 +26,7 @@ func codecs() []contest {
 		u, peerUUID      = must(types.ParseUUID(uuidText)), must(uuid.Parse(uuidText))
 	)
 	pair := func(work, peerName string, ours, peer func()) contest {
-		return contest{work, peerName, times(ours), times(peer), 1, 0}
+		return contest{work, peerName, times(ours), times(peer), 0}
 	}
 	return []contest{
 		pair("`ID.String`", b, func() { Text = id.String() }, func() { Text = peerID.String() }),

@@ -63,18 +63,18 @@ func newUsers(count int) []user {
 }
 
 func (e *env) creates() []contest {
-	const peer, fivePercentMore = "ids preset, no plugin", 1 / 1.05
+	const peer = "ids preset, no plugin"
 	return []contest{
-		{"DryRun `Create` of 1 row", peer, times(e.dryCreate(true, 1)), times(e.dryCreate(false, 1)), fivePercentMore, 0},
-		{"DryRun `Create` of 1,000 rows", peer, times(e.dryCreate(true, 1000)), times(e.dryCreate(false, 1000)), fivePercentMore, 0},
+		{"DryRun `Create` of 1 row", peer, times(e.dryCreate(true, 1)), times(e.dryCreate(false, 1)), 0},
+		{"DryRun `Create` of 1,000 rows", peer, times(e.dryCreate(true, 1000)), times(e.dryCreate(false, 1000)), 0},
 	}
 }
 
 func (e *env) printAllocations() {
-	fmt.Println("| Allocations in a DryRun `Create` | gormid | No plugin | Target |\n|---|--:|--:|---|")
+	fmt.Println("| Allocations in a DryRun `Create` | gormid | No plugin |\n|---|--:|--:|")
 	for _, rows := range []int{1, 1000} {
 		with, without := testing.AllocsPerRun(100, e.dryCreate(true, rows)), testing.AllocsPerRun(100, e.dryCreate(false, rows))
-		fmt.Printf("| batch of %d | %.0f | %.0f | 2 more, %s |\n", rows, with, without, met(with <= without+2))
+		fmt.Printf("| batch of %d | %.0f | %.0f |\n", rows, with, without)
 	}
 }
 

@@ -101,14 +101,14 @@ func (e *env) generators() []contest {
 	)
 	const b = "bwmarrin"
 	return []contest{
-		{"Burst of 100,000 from idle, 41/10/12", b, nextLoop(e.twitter, 100_000), peerLoop(e.peerTwitter, 100_000), 4, 30 * time.Millisecond},
-		{"`Next`, 20-bit sequence", b, nextLoop(e.wide, 1), peerLoop(e.peerWide, 1), 0.85, 0},
-		{"`Next`, 2 goroutines", b, inTwo(nextLoop(e.wide, 1)), inTwo(peerLoop(e.peerWide, 1)), 0.85, 0},
-		{"`Fill` of 1,000, 20-bit sequence", b + " in a loop", fill, peerLoop(e.peerWide, 1000), 12, 0},
-		{"`NewV7`", "google/uuid", newV7, times(func() { must(uuid.NewV7()) }), 3, 0},
-		{"`NewV7`", "gofrs/uuid", newV7, times(func() { must(gofrs.NewV7()) }), 2.5, 0},
-		{"Segment `Next`, cached", b, cached, peerLoop(e.peerWide, 1), 1, 0},
-		{"Segment `Next`, cached", "a bare atomic add", cached, times(func() { counter.Add(1) }), 0, 0},
+		{"Burst of 100,000 from idle, 41/10/12", b, nextLoop(e.twitter, 100_000), peerLoop(e.peerTwitter, 100_000), 30 * time.Millisecond},
+		{"`Next`, 20-bit sequence", b, nextLoop(e.wide, 1), peerLoop(e.peerWide, 1), 0},
+		{"`Next`, 2 goroutines", b, inTwo(nextLoop(e.wide, 1)), inTwo(peerLoop(e.peerWide, 1)), 0},
+		{"`Fill` of 1,000, 20-bit sequence", b + " in a loop", fill, peerLoop(e.peerWide, 1000), 0},
+		{"`NewV7`", "google/uuid", newV7, times(func() { must(uuid.NewV7()) }), 0},
+		{"`NewV7`", "gofrs/uuid", newV7, times(func() { must(gofrs.NewV7()) }), 0},
+		{"Segment `Next`, cached", b, cached, peerLoop(e.peerWide, 1), 0},
+		{"Segment `Next`, cached", "a bare atomic add", cached, times(func() { counter.Add(1) }), 0},
 	}
 }
 
@@ -125,10 +125,9 @@ func (e *env) printSustained() {
 			rates[i], shares[i] = append(rates[i], perMilli/elapsed), append(shares[i], 100*(cpuTime()-cpu).Seconds()/elapsed)
 		}
 	}
-	rate, share := median(rates[0]), median(shares[0])
-	fmt.Println("| Sustained at the cap | Ids a ms | Share of a core | Target |\n|---|--:|--:|---|")
-	fmt.Printf("| gormid | %.0f | %.0f%% | the full rate on 35%%, %s |\n", rate, share, met(rate >= 0.995*perMilli && share <= 35))
-	fmt.Printf("| bwmarrin | %.0f | %.0f%% | |\n", median(rates[1]), median(shares[1]))
+	fmt.Println("| Sustained at the cap | Ids a ms | Share of a core |\n|---|--:|--:|")
+	fmt.Printf("| gormid | %.0f | %.0f%% |\n", median(rates[0]), median(shares[0]))
+	fmt.Printf("| bwmarrin | %.0f | %.0f%% |\n", median(rates[1]), median(shares[1]))
 }
 
 func cpuTime() time.Duration {

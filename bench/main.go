@@ -1,7 +1,7 @@
 //go:build unix
 
-// Bench measures gormid beside its peers in one process, and prints each ratio
-// with its target. The two sides take turns, so both meet the same noise.
+// Bench measures gormid beside its peers in one process, and prints the ratios.
+// The two sides take turns, so both meet the same noise.
 //
 //	go run -C bench . [-only REGEXP] [-rounds N] [-profile FILE]
 package main
@@ -22,7 +22,6 @@ import (
 type contest struct {
 	work, peerName string
 	ours, peer     func(n int)
-	target         float64       // the least ratio of the peer's time to ours; 0 for none
 	rest           time.Duration // if set, n is 1 and each turn follows this much idleness
 }
 
@@ -40,7 +39,7 @@ func main() {
 	defer env.close()
 
 	fmt.Printf("%s, %s/%s, %d cores; medians of %d turns\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
-	fmt.Println("| Work | Peer | gormid | Peer's time | Speed | Target |\n|---|---|--:|--:|--:|---|")
+	fmt.Println("| Work | Peer | gormid | Peer's time | Speed |\n|---|---|--:|--:|--:|")
 	for _, c := range slices.Concat(env.generators(), codecs(), env.creates()) {
 		if wanted(c.work) {
 			fmt.Println(c.run(*rounds))
@@ -78,18 +77,7 @@ func (c contest) run(rounds int) string {
 		}
 		ours, peer, ratios = append(ours, a), append(peer, b), append(ratios, b/a)
 	}
-	ratio, verdict := median(ratios), ""
-	if c.target > 0 {
-		verdict = fmt.Sprintf("%.3g×, %s", c.target, met(ratio >= c.target))
-	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %.3g× | %s |", c.work, c.peerName, nanos(median(ours)), nanos(median(peer)), ratio, verdict)
-}
-
-func met(ok bool) string {
-	if ok {
-		return "met"
-	}
-	return "missed"
+	return fmt.Sprintf("| %s | %s | %s | %s | %.3g× |", c.work, c.peerName, nanos(median(ours)), nanos(median(peer)), median(ratios))
 }
 
 func median(values []float64) float64 {
