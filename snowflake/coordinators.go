@@ -2,7 +2,7 @@ package snowflake
 
 import (
 	"context"
-	"slices"
+	"math"
 	"sync"
 
 	"github.com/gormid/gormid/internal/lease"
@@ -21,11 +21,10 @@ type leaseList struct {
 // overlapping leases gets one warning.
 func (l *leaseList) add(ctx context.Context, r *renewer) {
 	others := l.join(r)
-	i := slices.IndexFunc(others, func(other *renewer) bool { return r.usesAnotherTable(ctx, other) })
-	if i >= 0 && l.markWarned(append(others, r)) {
+	if stranger := r.findOnAnotherTable(ctx, others); stranger != nil && l.markWarned(append(others, r)) {
 		r.source.host.logger.Warn("snowflake: this process leases the same nodes from two different tables, so ids can repeat; "+
 			"lease once and share that generator, or give each table its own range with FirstNode and Nodes",
-			"table", r.config.Table, "other_table", others[i].config.Table)
+			"table", r.config.Table, "other_table", stranger.config.Table)
 	}
 }
 
@@ -72,19 +71,30 @@ func (l *leaseList) remove(r *renewer) {
 	delete(l.warned, r)
 }
 
-// usesAnotherTable looks for the other lease's window in r's table. Names and
-// pools would not tell, since shards have the same names and one table may have
-// many pools.
-func (r *renewer) usesAnotherTable(ctx context.Context, other *renewer) bool {
-	theirs := other.source.window()
-	s, err := r.holder.Store.Read(ctx, theirs.Node, theirs.Node)
-	status := other.source.status()
-	if err != nil || status.Remaining == 0 || int64(status.Node) != theirs.Node || !openLeases.has(other) {
-		return false
+// findOnAnotherTable returns a lease whose window is not in r's table, or nil.
+// Names and pools would not tell, since shards have the same names and one table
+// may have many pools.
+func (r *renewer) findOnAnotherTable(ctx context.Context, others []*renewer) *renewer {
+	if len(others) == 0 {
+		return nil
 	}
-	return theirs.Node == r.source.window().Node || !r.isOwnRow(s.Row(theirs.Node), theirs)
-}
-
-func (r *renewer) isOwnRow(row lease.Row, w lease.Window) bool {
-	return row.Hi >= w.Hi && row.Host == r.holder.Host && row.PID == r.holder.PID
+	windows := map[*renewer]lease.Window{}
+	for _, other := range others {
+		windows[other] = other.source.window()
+	}
+	s, err := r.holder.Store.Read(ctx, 0, math.MaxInt64)
+	if err != nil {
+		return nil
+	}
+	for other, w := range windows {
+		// The row may rightly differ if that lease has ended or moved.
+		if status := other.source.status(); status.Remaining == 0 || int64(status.Node) != w.Node || !openLeases.has(other) {
+			continue
+		}
+		row := s.Row(w.Node)
+		if w.Node == r.source.window().Node || row.Hi < w.Hi || row.Host != r.holder.Host || row.PID != r.holder.PID {
+			return other
+		}
+	}
+	return nil
 }

@@ -53,7 +53,7 @@ func IsMissing(err error) bool {
 
 func isTransient(err error) bool {
 	return isConflict(err) || errors.As(err, new(net.Error)) || errors.Is(err, context.Canceled) ||
-		errors.Is(err, driver.ErrBadConn) || mentions(err, "connection", "conn closed", "EOF", "interrupted")
+		errors.Is(err, driver.ErrBadConn) || mentions(err, "connection", "conn closed", "EOF", "interrupted", "timeout", "shutdown")
 }
 
 func isReadOnly(err error) bool {

@@ -127,7 +127,7 @@ func (t *Table) create(ctx context.Context, ddl string) error {
 		}
 	}
 	// The first write that counts also makes this one durable.
-	return t.transact(ctx, false, func(tx Tx) error {
+	return t.transact(ctx, true, func(tx Tx) error {
 		_, err := tx.tx.ExecContext(ctx, ddl)
 		return err
 	})

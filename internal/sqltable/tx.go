@@ -34,6 +34,9 @@ func (t *Table) Read(ctx context.Context, f func(Tx) error) error {
 // happened all the same.
 func (t *Table) Write(ctx context.Context, f func(Tx) error) error {
 	checked := func(tx Tx) error {
+		if err := tx.prepareWrite(ctx); err != nil {
+			return err
+		}
 		// A restore makes the table anew, which changes the mark, and may add the key last.
 		if tx.Mark == noMark || t.keyedMark.Load() != tx.Mark {
 			if err := tx.CheckKey(ctx); err != nil {
@@ -87,12 +90,7 @@ func (t *Table) transactOnce(ctx context.Context, write bool, f func(Tx) error) 
 		return err
 	}
 	tx := Tx{tx: begun, table: t}
-	if write {
-		err = tx.prepareWrite(ctx)
-	}
-	if err == nil {
-		err = f(tx)
-	}
+	err = f(tx)
 
 	// A driver's Commit takes no context, and can wait long on a silent link.
 	ended := make(chan error, 1)
