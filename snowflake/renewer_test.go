@@ -3,9 +3,7 @@ package snowflake
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,7 +23,7 @@ type rig struct {
 	locked               atomic.Int64 // writes against this version hang
 	dbOffset, wallOffset atomic.Int64
 	mu                   sync.Mutex
-	log                  strings.Builder
+	log                  leasetest.Log
 	source               *rand.Rand
 }
 
@@ -63,17 +61,7 @@ func (r *rig) reach(ctx context.Context) error {
 	return nil
 }
 
-func (r *rig) Write(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.log.Write(p)
-}
-
-func (r *rig) logged(phrase string) int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return strings.Count(r.log.String(), phrase)
-}
+func (r *rig) logged(phrase string) int { return r.log.Count(phrase) }
 
 func (r *rig) random(n int64) int64 {
 	r.mu.Lock()
@@ -84,7 +72,7 @@ func (r *rig) random(n int64) int64 {
 func (r *rig) host() host {
 	return host{
 		wall:   func() time.Time { return time.Now().Round(0).Add(time.Duration(r.wallOffset.Load())) },
-		random: r.random, logger: slog.New(slog.NewTextHandler(r, nil)),
+		random: r.random, logger: r.log.Logger(),
 	}
 }
 

@@ -55,6 +55,9 @@ type world struct {
 	calmAt time.Time // when faults stop
 	tasks  sync.WaitGroup
 
+	losesCommits bool // then clocks are right, processes live longer, and the log is kept
+	log          leasetest.Log
+
 	mu       sync.Mutex
 	source   *rand.Rand
 	dbOffset time.Duration
@@ -80,6 +83,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		},
 		Nodes: 1 + int(w.random(3)), Window: time.Second,
 	}
+	w.config.FirstNode = int(w.random(int64(5 - w.config.Nodes))) // the range may have the spare, node 3
 	return w
 }
 
@@ -105,18 +109,28 @@ func (w *world) set(f func()) {
 }
 
 func (w *world) errorf(format string, args ...any) {
-	w.t.Errorf("%s\nreplay with: go test ./snowflake -run TestSimulation -schedules 1 -seed %d", fmt.Sprintf(format, args...), w.seed)
+	w.t.Errorf("%s\nreplay with: go test ./snowflake -run '%s$' -schedules 1 -seed %d", fmt.Sprintf(format, args...), w.t.Name(), w.seed)
 }
 
 func (w *world) run() {
 	for i := range w.config.Nodes + 1 + int(w.random(2)) {
 		w.tasks.Go(func() { w.machine(i < w.config.Nodes) })
 	}
+	// A change of mark that loses nothing must be harmless, whatever else goes wrong.
+	w.tasks.Go(func() {
+		for every := w.upTo(10*time.Second) + 100*time.Millisecond; w.faulty(); w.store.ChangeMark() {
+			time.Sleep(w.upTo(every))
+		}
+	})
 	for wrongClock := w.random(2) == 0; wrongClock && w.faulty(); {
 		time.Sleep(w.upTo(4 * time.Second))
 		offset := w.skew() * time.Duration(w.random(2))
 		w.set(func() { w.dbOffset = offset })
 	}
+	w.finish()
+}
+
+func (w *world) finish() {
 	w.tasks.Wait()
 	// Close does not wait for a renewer that is paused. It must still end by itself.
 	time.Sleep(time.Minute)
@@ -129,7 +143,11 @@ func (w *world) machine(stays bool) {
 		time.Sleep(w.upTo(400 * time.Millisecond))
 		p := &process{world: w}
 		ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
-		g, err := leaseFrom(ctx, p, w.config, host{wall: p.wall, random: w.random, logger: slog.New(slog.DiscardHandler)})
+		h := host{wall: p.wall, random: w.lowOften, logger: slog.New(slog.DiscardHandler)}
+		if w.losesCommits {
+			h.logger = w.log.Logger()
+		}
+		g, err := leaseFrom(ctx, p, w.config, h)
 		cancel()
 		if err != nil {
 			if time.Since(w.calmAt) > settleTime {
@@ -176,6 +194,12 @@ func (p *process) work(g *Generator, stays bool) bool {
 
 func (p *process) misfortune(g *Generator) {
 	until, skew := time.Now().Add(p.upTo(3*time.Second)), p.skew()
+	if p.losesCommits {
+		if !p.chance(3) {
+			return
+		}
+		until, skew = time.Now().Add(p.upTo(2*p.config.Window)), 0
+	}
 	switch {
 	case p.chance(25):
 		p.set(func() { p.pausedUntil = until })
@@ -205,7 +229,7 @@ func (p *process) burst(g *Generator, last *int64) (int64, error) {
 		}
 		for _, id := range ids {
 			p.set(func() {
-				if p.issued[id] {
+				if p.issued[id] && !p.ranOutOfNodes() {
 					p.errorf("duplicate id %+v", p.config.Layout.Decode(id))
 				} else if id <= *last {
 					p.errorf("id %d came after %d", id, *last)

@@ -6,6 +6,7 @@ require (
 	github.com/DATA-DOG/go-sqlmock v1.5.2
 	github.com/google/uuid v1.6.0
 	github.com/jackc/pgx/v5 v5.13.0
+	github.com/lib/pq v1.12.3
 	gorm.io/driver/sqlserver v1.5.1
 	gorm.io/gorm v1.31.2
 	gorm.io/plugin/dbresolver v1.6.2

@@ -52,7 +52,7 @@ func startProcess(t *testing.T, job string, d testdb.DB) (*exec.Cmd, io.Closer, 
 func startAtEOF(db *sql.DB) {
 	fmt.Println("ready", db.Ping() == nil)
 	_, _ = io.Copy(io.Discard, os.Stdin)
-	if g, err := snowflake.Lease(context.Background(), db, snowflake.LeaseConfig{Nodes: 64}); err != nil {
+	if g, err := snowflake.Lease(context.Background(), db, snowflake.LeaseConfig{Nodes: 64, Window: time.Hour}); err != nil {
 		fmt.Println(err)
 	} else {
 		fmt.Println(g.Status().Node)

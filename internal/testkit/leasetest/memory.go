@@ -1,4 +1,5 @@
-// Package leasetest has a lease.Store in memory, for simulations.
+// Package leasetest has a lease.Store in memory, for simulations, and a log
+// that tests can read.
 package leasetest
 
 import (

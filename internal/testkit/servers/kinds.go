@@ -3,7 +3,6 @@
 package servers
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"net"
@@ -13,8 +12,8 @@ import (
 	"strings"
 	"syscall"
 
-	_ "github.com/go-sql-driver/mysql" // for ping
-	_ "github.com/jackc/pgx/v5/stdlib" // for ping
+	_ "github.com/go-sql-driver/mysql" // for exec
+	_ "github.com/jackc/pgx/v5/stdlib" // for exec
 )
 
 // kind is how to run one sort of server. The settings skip fsync, which loses
@@ -22,24 +21,24 @@ import (
 type kind struct {
 	dsn         string // with %s for the port
 	prepare     func(s *Server, port string) (args []string, err error)
-	ping        func(dsn string) error
+	driver      string // for database/sql; empty if it is no SQL server
 	crash       syscall.Signal
 	refusesRoot bool
 }
 
 var kinds = map[string]kind{
-	"mysql":   {dsn: "root@tcp(127.0.0.1:%s)/", prepare: prepareMySQL, ping: pingSQL("mysql"), crash: syscall.SIGKILL},
-	"mariadb": {dsn: "root@tcp(127.0.0.1:%s)/", prepare: prepareMariaDB, ping: pingSQL("mysql"), crash: syscall.SIGKILL},
+	"mysql":   {dsn: "root@tcp(127.0.0.1:%s)/", prepare: prepareMySQL, driver: "mysql", crash: syscall.SIGKILL},
+	"mariadb": {dsn: "root@tcp(127.0.0.1:%s)/", prepare: prepareMariaDB, driver: "mysql", crash: syscall.SIGKILL},
 	// SIGQUIT is a crash that takes the backends with it.
 	"postgres": {
 		dsn:     "postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable",
-		prepare: preparePostgres, ping: pingSQL("pgx"), crash: syscall.SIGQUIT, refusesRoot: true,
+		prepare: preparePostgres, driver: "pgx", crash: syscall.SIGQUIT, refusesRoot: true,
 	},
 	"pgbouncer": {
 		dsn:     "postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable&default_query_exec_mode=simple_protocol",
-		prepare: preparePgBouncer, ping: pingSQL("pgx"), crash: syscall.SIGKILL, refusesRoot: true,
+		prepare: preparePgBouncer, driver: "pgx", crash: syscall.SIGKILL, refusesRoot: true,
 	},
-	"redis": {dsn: "redis://127.0.0.1:%s", prepare: prepareRedis, ping: pingPort, crash: syscall.SIGKILL},
+	"redis": {dsn: "redis://127.0.0.1:%s", prepare: prepareRedis, crash: syscall.SIGKILL},
 }
 
 func mysqldArgs(s *Server) []string {
@@ -56,21 +55,28 @@ func mysqldServeArgs(s *Server, port string) []string {
 		"--performance-schema=OFF", "--character-set-server=utf8mb4")
 }
 
+func mysqlArgs(s *Server, port string) []string {
+	return append(mysqldServeArgs(s, port), "--mysqlx=OFF", "--innodb-flush-method=nosync")
+}
+
 func prepareMySQL(s *Server, port string) ([]string, error) {
-	return append(mysqldServeArgs(s, port), "--mysqlx=OFF", "--innodb-flush-method=nosync"),
+	return mysqlArgs(s, port),
 		s.run(s.program, append(mysqldArgs(s), "--initialize-insecure", "--innodb-flush-method=nosync")...)
 }
 
 func prepareMariaDB(s *Server, port string) ([]string, error) {
-	install := beside(s.program, "../bin/mariadb-install-db")
+	install := Tool("mariadb", "../bin/mariadb-install-db")
 	return mysqldServeArgs(s, port),
 		s.run(install, append(mysqldArgs(s), "--auth-root-authentication-method=normal", "--skip-test-db")...)
 }
 
+func postgresArgs(port string) []string {
+	return []string{"-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F", "-N", "300"}
+}
+
 func preparePostgres(s *Server, port string) ([]string, error) {
-	initdb := beside(s.program, "initdb")
-	return []string{"-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F", "-N", "300"},
-		s.run(initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+	return postgresArgs(port),
+		s.run(Tool("postgres", "initdb"), "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 }
 
 // preparePgBouncer puts a transaction-mode pool before the tests' Postgres.
@@ -92,27 +98,11 @@ func prepareRedis(_ *Server, port string) ([]string, error) {
 	return []string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", "yes", "--appendfsync", "always"}, nil
 }
 
-// beside finds a tool from the same installation as program.
-func beside(program, tool string) string {
-	if target, err := filepath.EvalSymlinks(program); err == nil {
-		program = target
+func (s *Server) ping() error {
+	if s.kind.driver != "" {
+		return s.exec("SELECT 1")
 	}
-	return filepath.Join(filepath.Dir(program), tool)
-}
-
-func pingSQL(driver string) func(string) error {
-	return func(dsn string) error {
-		db, err := sql.Open(driver, dsn)
-		if err != nil {
-			return err
-		}
-		defer db.Close()
-		return db.Ping()
-	}
-}
-
-func pingPort(dsn string) error {
-	conn, err := net.Dial("tcp", strings.TrimPrefix(dsn, "redis://"))
+	conn, err := net.Dial("tcp", "127.0.0.1:"+s.port)
 	if err != nil {
 		return err
 	}

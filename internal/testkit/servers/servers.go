@@ -23,6 +23,7 @@ type Server struct {
 	kind    kind
 	program string
 	dir     string
+	port    string
 	args    []string
 	process *os.Process
 	exited  chan struct{}
@@ -35,7 +36,11 @@ func Program(kind string) string {
 
 // Start runs "mysql", "mariadb", "postgres", "pgbouncer" or "redis" on a free
 // port, and waits until it answers. The flags come after the kind's own.
-func Start(name string, flags ...string) (_ *Server, err error) {
+func Start(name string, flags ...string) (*Server, error) {
+	return start(name, kinds[name].prepare, flags...)
+}
+
+func start(name string, prepare func(*Server, string) ([]string, error), flags ...string) (_ *Server, err error) {
 	s := &Server{kind: kinds[name], program: Program(name)}
 	if s.dir, err = os.MkdirTemp("", "gormid-"+name); err != nil {
 		return nil, err
@@ -51,14 +56,13 @@ func Start(name string, flags ...string) (_ *Server, err error) {
 			return nil, err
 		}
 	}
-	port, err := freePort()
-	if err != nil {
+	if s.port, err = freePort(); err != nil {
 		return nil, err
 	}
-	if s.args, err = s.kind.prepare(s, port); err != nil {
+	if s.args, err = prepare(s, s.port); err != nil {
 		return nil, err
 	}
-	s.args, s.DSN = append(s.args, flags...), fmt.Sprintf(s.kind.dsn, port)
+	s.args, s.DSN = append(s.args, flags...), fmt.Sprintf(s.kind.dsn, s.port)
 	return s, s.Resume()
 }
 
@@ -91,7 +95,7 @@ func (s *Server) Resume() error {
 		close(exited)
 	}()
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); {
-		if err = s.kind.ping(s.DSN); err == nil {
+		if err = s.ping(); err == nil {
 			return nil
 		}
 		select {

@@ -18,6 +18,7 @@ type Link struct {
 
 	silent  atomic.Bool
 	mu      sync.Mutex
+	target  string
 	conns   []net.Conn
 	stopped bool
 }
@@ -33,7 +34,7 @@ func NewLink(t testing.TB, d DB) *Link {
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check.Must(t, err)
-	l := &Link{DB: d}
+	l := &Link{DB: d, target: match[1]}
 	l.DB.DSN = strings.Replace(d.DSN, match[1], listener.Addr().String(), 1)
 	go func() {
 		for {
@@ -41,17 +42,12 @@ func NewLink(t testing.TB, d DB) *Link {
 			if err != nil {
 				return
 			}
-			go l.relay(client, match[1])
+			go l.relay(client)
 		}
 	}()
 	t.Cleanup(func() {
 		listener.Close()
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.stopped = true
-		for _, conn := range l.conns {
-			conn.Close()
-		}
+		l.Cut()
 	})
 	return l
 }
@@ -59,17 +55,33 @@ func NewLink(t testing.TB, d DB) *Link {
 // Silence cuts or mends the link. Connections that lost bytes stay dead.
 func (l *Link) Silence(silent bool) { l.silent.Store(silent) }
 
-func (l *Link) relay(client net.Conn, target string) {
-	server, err := net.Dial("tcp", target)
+// Cut closes every connection, and refuses new ones for good.
+func (l *Link) Cut() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err != nil {
+	l.stopped = true
+	for _, conn := range l.conns {
+		conn.Close()
+	}
+}
+
+// Redirect sends new connections to the server of dsn. Old ones stay where they are.
+func (l *Link) Redirect(dsn string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.target = address.FindStringSubmatch(dsn)[1]
+}
+
+func (l *Link) relay(client net.Conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stopped {
 		client.Close()
 		return
 	}
-	if l.stopped {
+	server, err := net.Dial("tcp", l.target)
+	if err != nil {
 		client.Close()
-		server.Close()
 		return
 	}
 	l.conns = append(l.conns, client, server)

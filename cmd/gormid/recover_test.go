@@ -1,0 +1,45 @@
+package main
+
+import (
+	"log/slog"
+	"testing"
+
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/segment"
+	"github.com/gormid/gormid/snowflake"
+)
+
+func TestRecover(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, dsn := d.SQL(t), dsnOf(t, d)
+		r := gormid("", "recover", "--dsn", dsn)
+		check.Equal(t, r.code, exitFailure)
+		wantMatch(t, r.err, "nothing to recover: gormid_nodes records no lease")
+
+		store, err := segment.SQL(t.Context(), db, segment.SQLConfig{FailoverGap: 1000})
+		check.Must(t, err)
+		reserve := func() int64 {
+			first, err := store.Reserve(t.Context(), "n", 1)
+			check.Must(t, err)
+			return first
+		}
+		check.Equal(t, reserve(), 1)
+		wantMatch(t, succeed(t, "recover", "--dsn", dsn), "leaf_alloc: every counter jumps")
+		check.Equal(t, []int64{reserve(), reserve()}, []int64{1002, 1003})
+
+		succeed(t, "new", "--dsn", dsn)
+		wantMatch(t, succeed(t, "nodes", "--dsn", dsn), "\nRecovery: none\n")
+		testdb.Exec(t, db, "DELETE FROM gormid_nodes WHERE node = -2") // as the first release leaves the table
+		for range 2 {
+			wantMatch(t, succeed(t, "recover", "--dsn", dsn), `^gormid_nodes: new processes take spare nodes until 20\S+Z\n`)
+		}
+		g, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{Logger: slog.New(slog.DiscardHandler)})
+		check.Must(t, err)
+		defer g.Close()
+		if s := g.Status(); !s.Recovering || s.Node%4 != 3 {
+			t.Errorf("a new process has %+v", s)
+		}
+		wantMatch(t, succeed(t, "nodes", "--dsn", dsn), `(?s)\nRecovery: new processes take spare nodes until .* held [^\n]* spare\n`)
+	})
+}

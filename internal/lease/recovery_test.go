@@ -1,0 +1,34 @@
+package lease
+
+import (
+	"math"
+	"testing"
+
+	"github.com/gormid/gormid/internal/testkit/check"
+)
+
+func TestRecoveryIsUpdated(t *testing.T) {
+	const now, longest = 10_000, 100
+	for name, c := range map[string]struct {
+		stored Recovery
+		lost   bool
+		want   Recovery
+	}{
+		"a missing row is written":      {Recovery{}, false, Recovery{"b", 0, 100, 0}},
+		"nothing has changed":           {Recovery{"b", 0, 300, 0}, false, Recovery{"b", 0, 300, 0}},
+		"another mark":                  {Recovery{"a", 0, 300, 0}, false, Recovery{"b", 1, 100, 10_600}},
+		"a loss under the same mark":    {Recovery{"b", 0, 50, 0}, true, Recovery{"b", 0, 100, 10_200}},
+		"recovery is never cut short":   {Recovery{"a", 1, 100, 20_000}, false, Recovery{"b", 2, 100, 20_000}},
+		"old changes are not counted":   {Recovery{"a", 3, 100, 500}, false, Recovery{"b", 1, 100, 10_200}},
+		"a huge window cannot overflow": {Recovery{"b", 0, math.MaxInt64, 0}, true, Recovery{"b", 0, 100, math.MaxInt64 - 1}},
+	} {
+		t.Run(name, func(t *testing.T) { check.Equal(t, c.stored.updated("b", now, longest, c.lost), c.want) })
+	}
+}
+
+// Later releases must read this row too.
+func TestTheRecoveryRowsFormat(t *testing.T) {
+	r, row := Recovery{Mark: "00ff", Changes: 2, Longest: 300, End: 9000}, Row{Node: -2, Version: 7, Hi: 9000, Layout: "l", Host: "00ff 2", PID: 300}
+	check.Equal(t, r.row("l", 7), row)
+	check.Equal(t, Snapshot{Rows: []Row{row}}.Recovery(), r)
+}
