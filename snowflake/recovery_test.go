@@ -19,12 +19,12 @@ type view struct {
 	beforeWrite func() // runs once
 }
 
-func (v *view) Insert(ctx context.Context, mark string, row lease.Row) error {
+func (v *view) Insert(ctx context.Context, guard lease.Guard, row lease.Row) error {
 	if f := v.beforeWrite; f != nil && row.Node >= 0 {
 		v.beforeWrite = nil
 		f()
 	}
-	return v.Store.Insert(ctx, mark, row)
+	return v.Store.Insert(ctx, guard, row)
 }
 
 // wantApart fails if the generators repeat each other's ids within the next few ticks.
@@ -109,19 +109,31 @@ func TestRecoveryFromStartToEnd(t *testing.T) {
 	})
 }
 
-func TestAClaimThatAFailoverOvertakesIsChosenAgain(t *testing.T) {
-	withRig(t, func(t *testing.T, r *rig) {
-		backup := r.emptyTable(fourNodes)
-		var others []*Generator
-		cfg, _ := LeaseConfig{Layout: early2000(), Nodes: 4}.resolved()
-		g, err := leaseFrom(t.Context(), &view{Store: r, beforeWrite: func() {
-			others = r.leaseMany(3, fourNodes)
-			r.Promote(backup)
-		}}, cfg, r.host())
-		check.Must(t, err)
-		defer g.Close()
-		wantApart(t, append(others, g)...)
-	})
+func TestAClaimThatALossOvertakesIsChosenAgain(t *testing.T) {
+	for name, lose := range map[string]func(r *rig, backup []lease.Row){
+		"a failover": (*rig).Promote,
+		"a restore, and gormid recover": func(r *rig, backup []lease.Row) {
+			r.Restore(backup)
+			s, _ := r.Read(r.t.Context(), 0, 0)
+			_, err := lease.Recover(r.t.Context(), r, s, early2000().tickAt(time.Now()), 0)
+			check.Must(r.t, err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(t *testing.T, r *rig) {
+				backup := r.emptyTable(fourNodes)
+				var others []*Generator
+				cfg, _ := LeaseConfig{Layout: early2000(), Nodes: 4}.resolved()
+				g, err := leaseFrom(t.Context(), &view{Store: r, beforeWrite: func() {
+					others = r.leaseMany(3, fourNodes)
+					lose(r, backup)
+				}}, cfg, r.host())
+				check.Must(t, err)
+				defer g.Close()
+				wantApart(t, append(others, g)...)
+			})
+		})
+	}
 }
 
 func TestAProcessThatFindsItsWriteGoneStartsRecovery(t *testing.T) {
@@ -254,11 +266,11 @@ func (s serverless) Now(ctx context.Context) (time.Time, error) {
 	return time.Now(), err
 }
 
-func (s serverless) Swap(ctx context.Context, mark string, version int64, row lease.Row) (bool, error) {
+func (s serverless) Swap(ctx context.Context, guard lease.Guard, version int64, row lease.Row) (bool, error) {
 	if err := s.run(ctx); err != nil {
 		return false, err
 	}
-	return s.Store.Swap(ctx, mark, version, row)
+	return s.Store.Swap(ctx, guard, version, row)
 }
 
 func TestAProcessThatIsMostlyFrozenKeepsTrueTimestamps(t *testing.T) {

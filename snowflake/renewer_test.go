@@ -35,7 +35,7 @@ func (r *rig) Now(ctx context.Context) (time.Time, error) {
 	return time.Now().Round(0).Add(time.Duration(r.dbOffset.Load())), r.reach(ctx)
 }
 
-func (r *rig) Swap(ctx context.Context, mark string, version int64, row lease.Row) (bool, error) {
+func (r *rig) Swap(ctx context.Context, guard lease.Guard, version int64, row lease.Row) (bool, error) {
 	if version == r.locked.Load() {
 		<-ctx.Done()
 		return false, ctx.Err()
@@ -43,7 +43,7 @@ func (r *rig) Swap(ctx context.Context, mark string, version int64, row lease.Ro
 	if err := r.reach(ctx); err != nil {
 		return false, err
 	}
-	swapped, err := r.Memory.Swap(ctx, mark, version, row)
+	swapped, err := r.Memory.Swap(ctx, guard, version, row)
 	if r.lossy.Load() {
 		return false, errDown
 	}

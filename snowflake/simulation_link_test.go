@@ -81,11 +81,11 @@ func (p *process) Read(ctx context.Context, first, last int64) (lease.Snapshot, 
 	return send(ctx, p, func() (lease.Snapshot, error) { return p.store.Read(ctx, first, last) })
 }
 
-func (p *process) Insert(ctx context.Context, mark string, row lease.Row) error {
-	_, err := send(ctx, p, func() (bool, error) { return true, p.store.Insert(ctx, mark, row) })
+func (p *process) Insert(ctx context.Context, guard lease.Guard, row lease.Row) error {
+	_, err := send(ctx, p, func() (bool, error) { return true, p.store.Insert(ctx, guard, row) })
 	return err
 }
 
-func (p *process) Swap(ctx context.Context, mark string, version int64, row lease.Row) (bool, error) {
-	return send(ctx, p, func() (bool, error) { return p.store.Swap(ctx, mark, version, row) })
+func (p *process) Swap(ctx context.Context, guard lease.Guard, version int64, row lease.Row) (bool, error) {
+	return send(ctx, p, func() (bool, error) { return p.store.Swap(ctx, guard, version, row) })
 }

@@ -74,7 +74,7 @@ func recoverNodes(ctx context.Context, out io.Writer, db *sql.DB, name string) e
 			return err
 		}
 		recovery, err := lease.Recover(ctx, store, s, tickAt(l, now), max(10, int64(assumedWindow/l.Tick)))
-		if errors.Is(err, lease.ErrRace) || errors.Is(err, lease.ErrMarkChanged) {
+		if errors.Is(err, lease.ErrRace) || errors.Is(err, lease.ErrChanged) {
 			continue
 		}
 		if err != nil {

@@ -65,7 +65,7 @@ type Holder struct {
 // another node than before, stop using the old one and call ReleaseLeft.
 func (h *Holder) Reserve(ctx context.Context, hi int64) (Window, error) {
 	window, err := h.reserve(ctx, hi)
-	if errors.Is(err, ErrMarkChanged) {
+	if errors.Is(err, ErrChanged) {
 		h.lossUnrecorded = true
 		window, err = h.reserve(ctx, hi)
 	}
@@ -104,14 +104,14 @@ func (h *Holder) reserve(ctx context.Context, hi int64) (Window, error) {
 	return window, err
 }
 
-// guard returns the mark that a write must meet. A choice that was made in
-// recovery is already the careful one, and needs none. That lets a process make
+// guard returns what a write must find in the table. A choice that was made in
+// recovery is already the careful one, and needs no guard. That lets a process make
 // progress where each transaction reaches another primary.
-func (h *Holder) guard(s Snapshot, now int64) string {
+func (h *Holder) guard(s Snapshot, now int64) Guard {
 	if h.recovery.Active(now) {
-		return AnyMark
+		return Guard{}
 	}
-	return s.Mark
+	return s.Guard()
 }
 
 // read returns a snapshot that has this process's layout in its layout row. It
@@ -140,13 +140,13 @@ func (h *Holder) read(ctx context.Context, first, last int64) (Snapshot, error) 
 			return s, err
 		}
 		// Losing this race is fine: the next read decides.
-		insertErr = h.Store.Insert(ctx, AnyMark, h.row(LayoutNode, 0))
+		insertErr = h.Store.Insert(ctx, Guard{}, h.row(LayoutNode, 0))
 	}
 	return Snapshot{}, fmt.Errorf("recording the layout: %w", cmp.Or(insertErr, ErrRace))
 }
 
 // write reserves on top of old, whose Version is 0 if the node has no row.
-func (h *Holder) write(ctx context.Context, mark string, old Row, hi int64) (Window, error) {
+func (h *Holder) write(ctx context.Context, guard Guard, old Row, hi int64) (Window, error) {
 	// The grant is (old hi, new hi]. It reaches further back only across
 	// ticks that were granted to this process.
 	held := h.held.window
@@ -159,8 +159,8 @@ func (h *Holder) write(ctx context.Context, mark string, old Row, hi int64) (Win
 	window.Hi = max(window.Hi, held.Hi)
 	row := h.row(window.Node, window.Hi)
 
-	err := put(ctx, h.Store, mark, old, row)
-	if errors.Is(err, ErrRace) || errors.Is(err, ErrMarkChanged) {
+	err := put(ctx, h.Store, guard, old, row)
+	if errors.Is(err, ErrRace) || errors.Is(err, ErrChanged) {
 		return Window{}, err
 	}
 	if err != nil {
@@ -207,7 +207,7 @@ func (h *Holder) ReleaseLeft(ctx context.Context, last int64) error {
 func (h *Holder) release(ctx context.Context, w write, last int64) error {
 	row := h.row(w.window.Node, max(w.window.Lo, last))
 	row.Released = true
-	return put(ctx, h.Store, AnyMark, Row{Version: w.version}, row)
+	return put(ctx, h.Store, Guard{}, Row{Version: w.version}, row)
 }
 
 func (h *Holder) row(node, hi int64) Row {

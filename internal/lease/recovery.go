@@ -74,7 +74,7 @@ func Recover(ctx context.Context, store Store, s Snapshot, now, fallback int64) 
 		r.Longest = fallback
 	}
 	r = r.updated(s.Mark, now, r.Longest, true)
-	return r, put(ctx, store, s.Mark, s.Row(RecoveryNode), r.row(s.Row(LayoutNode).Layout, 1+rand.Int64N(math.MaxInt64)))
+	return r, put(ctx, store, s.Guard(), s.Row(RecoveryNode), r.row(s.Row(LayoutNode).Layout, 1+rand.Int64N(math.MaxInt64)))
 }
 
 // survey reads nodes first to last, starts recovery if there is cause, and
@@ -109,7 +109,7 @@ func (h *Holder) survey(ctx context.Context, first, last int64) (Snapshot, error
 func (h *Holder) record(ctx context.Context, old Row) error {
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()
-	return put(ctx, h.Store, AnyMark, old, h.recovery.row(h.Layout, h.newVersion()))
+	return put(ctx, h.Store, Guard{}, old, h.recovery.row(h.Layout, h.newVersion()))
 }
 
 func (h *Holder) onCluster() bool { return h.recovery.Changes >= changesOfACluster }

@@ -2,6 +2,8 @@ package lease
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"time"
 
@@ -50,8 +52,8 @@ func (s SQL) Read(ctx context.Context, first, last int64) (snapshot Snapshot, er
 
 // Insert implements Store. It is no upsert, because with clientFoundRows=true
 // an upsert that lost reports one row.
-func (s SQL) Insert(ctx context.Context, mark string, r Row) error {
-	return s.write(ctx, mark, func(tx sqltable.Tx) error {
+func (s SQL) Insert(ctx context.Context, guard Guard, r Row) error {
+	return s.write(ctx, guard, func(tx sqltable.Tx) error {
 		if err := tx.CheckKey(ctx); err != nil {
 			return err
 		}
@@ -62,9 +64,9 @@ func (s SQL) Insert(ctx context.Context, mark string, r Row) error {
 }
 
 // Swap implements Store.
-func (s SQL) Swap(ctx context.Context, mark string, version int64, r Row) (bool, error) {
+func (s SQL) Swap(ctx context.Context, guard Guard, version int64, r Row) (bool, error) {
 	var n int64
-	err := s.write(ctx, mark, func(tx sqltable.Tx) (err error) {
+	err := s.write(ctx, guard, func(tx sqltable.Tx) (err error) {
 		n, err = tx.Exec(ctx, `UPDATE {table} SET version = ?, hi = ?, released = ?, host = ?, pid = ?
 			WHERE node = ? AND version = ?`, r.Version, r.Hi, r.Released, r.Host, r.PID, r.Node, version)
 		return err
@@ -72,10 +74,18 @@ func (s SQL) Swap(ctx context.Context, mark string, version int64, r Row) (bool,
 	return err == nil && n == 1, err
 }
 
-func (s SQL) write(ctx context.Context, mark string, f func(sqltable.Tx) error) error {
+func (s SQL) write(ctx context.Context, guard Guard, f func(sqltable.Tx) error) error {
 	return s.Table.Write(ctx, func(tx sqltable.Tx) error {
-		if mark != AnyMark && tx.Mark != mark {
-			return ErrMarkChanged
+		if guard == (Guard{}) {
+			return f(tx)
+		}
+		found := Guard{Mark: tx.Mark}
+		err := tx.QueryRow(ctx, "SELECT hi FROM {table} WHERE node = ?", RecoveryNode).Scan(&found.RecoveryEnd)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		if found != guard {
+			return ErrChanged
 		}
 		return f(tx)
 	})

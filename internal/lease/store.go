@@ -27,15 +27,18 @@ const (
 	RecoveryNode = -2
 )
 
-// AnyMark lets a write go through on whichever server it reaches.
-const AnyMark = ""
+// Guard is what a write expects of the table. The zero Guard expects nothing.
+type Guard struct {
+	Mark        string
+	RecoveryEnd int64
+}
 
 var (
 	// ErrNoTable means that the table does not exist.
 	ErrNoTable = errors.New("the table is missing")
-	// ErrMarkChanged means that a write reached another server or table than
-	// the read before it, and was not made.
-	ErrMarkChanged = errors.New("the database changed during the reservation")
+	// ErrChanged means that a write was not made, because the mark changed or
+	// recovery started after the read before it.
+	ErrChanged = errors.New("the database changed during the reservation")
 )
 
 // Row is the stored state of one node.
@@ -64,9 +67,12 @@ func (s Snapshot) Row(node int64) Row {
 	return s.Rows[i]
 }
 
+// Guard returns the guard for a write that relies on s.
+func (s Snapshot) Guard() Guard { return Guard{s.Mark, s.Recovery().End} }
+
 // Store is the coordinator. A write that returns an error may still happen,
-// even long after the call has returned. A write compares the mark inside its
-// transaction, and fails with ErrMarkChanged if it is not the given one.
+// even long after the call has returned. A write checks its guard inside its
+// transaction, and fails with ErrChanged if the table differs.
 type Store interface {
 	// Now reads the coordinator's clock.
 	Now(ctx context.Context) (time.Time, error)
@@ -75,17 +81,17 @@ type Store interface {
 	// Read returns the two rows that describe the table, and those of nodes first to last.
 	Read(ctx context.Context, first, last int64) (Snapshot, error)
 	// Insert adds a row, and fails if the node has one.
-	Insert(ctx context.Context, mark string, row Row) error
+	Insert(ctx context.Context, guard Guard, row Row) error
 	// Swap replaces a node's row if it has the given version, and reports whether it did.
-	Swap(ctx context.Context, mark string, version int64, row Row) (bool, error)
+	Swap(ctx context.Context, guard Guard, version int64, row Row) (bool, error)
 }
 
 // put writes row in place of old, whose Version is 0 if the node has no row.
-func put(ctx context.Context, store Store, mark string, old, row Row) error {
+func put(ctx context.Context, store Store, guard Guard, old, row Row) error {
 	if old.Version == 0 {
-		return store.Insert(ctx, mark, row)
+		return store.Insert(ctx, guard, row)
 	}
-	swapped, err := store.Swap(ctx, mark, old.Version, row)
+	swapped, err := store.Swap(ctx, guard, old.Version, row)
 	if err == nil && !swapped {
 		return ErrRace
 	}

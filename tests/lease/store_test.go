@@ -51,7 +51,7 @@ func conform(t *testing.T, s lease.Store) {
 		check.Equal(t, append([]lease.Row(nil), snapshot.Rows...), want)
 	}
 	swap := func(version int64, row lease.Row) (written int64) {
-		swapped, err := s.Swap(ctx, lease.AnyMark, version, row)
+		swapped, err := s.Swap(ctx, lease.Guard{}, version, row)
 		if err != nil {
 			t.Error(err)
 		}
@@ -72,9 +72,9 @@ func conform(t *testing.T, s lease.Store) {
 	high := lease.Row{Node: 1 << 40, Version: math.MaxInt64, Hi: math.MaxInt64, Layout: "l", Host: "hôte'", PID: 7}
 	low := lease.Row{Node: 0, Version: 1, Hi: 10, Layout: "l"}
 	check.Equal(t, swap(1, low), 0)
-	check.Must(t, s.Insert(ctx, lease.AnyMark, high))
-	check.Must(t, s.Insert(ctx, lease.AnyMark, low))
-	check.ErrorHas(t, s.Insert(ctx, lease.AnyMark, low))
+	check.Must(t, s.Insert(ctx, lease.Guard{}, high))
+	check.Must(t, s.Insert(ctx, lease.Guard{}, low))
+	check.ErrorHas(t, s.Insert(ctx, lease.Guard{}, low))
 	expect(lease.LayoutNode, math.MaxInt64, low, high)
 	expect(0, 0, low)
 
@@ -88,11 +88,13 @@ func conform(t *testing.T, s lease.Store) {
 
 	snapshot, err := s.Read(ctx, 0, 0)
 	check.Must(t, err)
-	header := lease.Row{Node: lease.RecoveryNode, Version: 1, Layout: "l"}
-	check.ErrorIs(t, s.Insert(ctx, "another mark", header), lease.ErrMarkChanged)
-	_, err = s.Swap(ctx, "another mark", 2, low)
-	check.ErrorIs(t, err, lease.ErrMarkChanged)
-	check.Must(t, s.Insert(ctx, snapshot.Mark, header))
+	header := lease.Row{Node: lease.RecoveryNode, Version: 1, Hi: 9, Layout: "l"}
+	check.ErrorIs(t, s.Insert(ctx, lease.Guard{Mark: "another"}, header), lease.ErrChanged)
+	_, err = s.Swap(ctx, lease.Guard{Mark: "another"}, 2, low)
+	check.ErrorIs(t, err, lease.ErrChanged)
+	check.Must(t, s.Insert(ctx, snapshot.Guard(), header))
+	_, err = s.Swap(ctx, snapshot.Guard(), 2, low) // recovery has started since
+	check.ErrorIs(t, err, lease.ErrChanged)
 	expect(0, 0, header, released)
 
 	var (
@@ -101,7 +103,7 @@ func conform(t *testing.T, s lease.Store) {
 	)
 	for i := range int64(8) {
 		wg.Go(func() {
-			if s.Insert(ctx, lease.AnyMark, lease.Row{Node: 1, Version: 10 + i, Layout: "l"}) == nil {
+			if s.Insert(ctx, lease.Guard{}, lease.Row{Node: 1, Version: 10 + i, Layout: "l"}) == nil {
 				inserted.Add(1)
 			}
 			swapped.Add(swap(2, lease.Row{Node: 0, Version: 10 + i, Hi: 5, Layout: "l"}))

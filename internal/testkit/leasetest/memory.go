@@ -36,10 +36,10 @@ func (m *Memory) Read(_ context.Context, first, last int64) (lease.Snapshot, err
 }
 
 // Insert implements lease.Store.
-func (m *Memory) Insert(_ context.Context, mark string, row lease.Row) error {
+func (m *Memory) Insert(_ context.Context, guard lease.Guard, row lease.Row) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.compare(mark); err != nil {
+	if err := m.compare(guard); err != nil {
 		return err
 	}
 	i, found := m.find(row.Node)
@@ -51,10 +51,10 @@ func (m *Memory) Insert(_ context.Context, mark string, row lease.Row) error {
 }
 
 // Swap implements lease.Store.
-func (m *Memory) Swap(_ context.Context, mark string, version int64, row lease.Row) (bool, error) {
+func (m *Memory) Swap(_ context.Context, guard lease.Guard, version int64, row lease.Row) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.compare(mark); err != nil {
+	if err := m.compare(guard); err != nil {
 		return false, err
 	}
 	i, found := m.find(row.Node)
@@ -96,9 +96,9 @@ func (m *Memory) Restore(rows []lease.Row) {
 
 func (m *Memory) mark() string { return strconv.Itoa(m.marks) }
 
-func (m *Memory) compare(mark string) error {
-	if mark != lease.AnyMark && mark != m.mark() {
-		return lease.ErrMarkChanged
+func (m *Memory) compare(guard lease.Guard) error {
+	if guard != (lease.Guard{}) && guard != (lease.Snapshot{Mark: m.mark(), Rows: m.rows}).Guard() {
+		return lease.ErrChanged
 	}
 	return nil
 }
