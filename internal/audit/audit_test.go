@@ -1,0 +1,29 @@
+package audit_test
+
+import (
+	"testing"
+
+	"github.com/gormid/gormid/internal/audit"
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+type Depot struct {
+	ID   types.UUID
+	Vans []Van
+}
+
+type Van struct {
+	ID      int
+	DepotID types.SwappedUUID
+	Depot   Depot
+}
+
+func TestAFindingOnARelationIsGivenOnce(t *testing.T) {
+	db := testdb.New(t, "sqlite").Gorm(t, &Depot{}, &Van{})
+	err := audit.Check(db, model.Resolver{Dialector: db.Dialector}.Resolve, []any{&Depot{}, &Van{}})
+	check.ErrorHas(t, err)
+	check.Equal(t, err.Error(), "gormid: Van.DepotID: it is a types.SwappedUUID, but refers to Depot.ID, which is a types.UUID; give it that type")
+}

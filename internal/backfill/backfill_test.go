@@ -1,0 +1,47 @@
+package backfill
+
+import (
+	"log"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"gorm.io/gorm"
+
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/types"
+)
+
+type row struct {
+	ID     int
+	Ticket types.UUID `gorm:"uuidbin"`
+}
+
+func TestEachBatchStartsAfterTheLastAndProgressIsLogged(t *testing.T) {
+	db := testdb.New(t, "sqlite").Gorm(t, &row{})
+	check.Must(t, db.Create(make([]row, batchSize+1)).Error)
+	stmt := gorm.Statement{DB: db}
+	check.Must(t, stmt.Parse(&row{}))
+
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
+
+	db, statements := testdb.Record(db)
+	changed, err := Run(db, model.Resolver{Dialector: db.Dialector}.Resolve(stmt.Schema))
+	check.Must(t, err)
+	check.Equal(t, changed, batchSize+1)
+	for text, phrases := range map[string][]string{
+		strings.Join(statements.Take(), "\n"): {"`id` > 200 AND", "`id` > 201 AND"},
+		logged.String():                       {`backfilling" table=rows rows=200`, `done" table=rows rows=201`},
+	} {
+		for _, phrase := range phrases {
+			if !strings.Contains(text, phrase) {
+				t.Errorf("no %q in:\n%s", phrase, text)
+			}
+		}
+	}
+}
