@@ -15,10 +15,10 @@
 //
 // # Tags
 //
-//	snowflake                the generator's next id
-//	snowflake;shardBy:Field  an id whose shard bits are the low bits of Field
-//	uuidbin                  a version 7 UUID; version 1 for a types.SwappedUUID
-//	segment, segment:name    a counter's next id; by default the model's table's
+//	snowflake                         the generator's next id
+//	snowflake;shardBy:Field;shards:N  an id on the same one of N shards as Field
+//	uuidbin                           a version 7 UUID; version 1 for a types.SwappedUUID
+//	segment, segment:name             a counter's next id; the default name is the table's
 //
 // Only zero fields are filled, before the model's own hooks run. A tag on a
 // field or column that cannot hold its value fails every Create of that model.
@@ -27,15 +27,22 @@
 //
 // When an upsert or an association save hits a row that is already there, the
 // caller's value gets that row's keys and tagged columns, before its children
-// copy them. For that, the model must declare its unique keys.
+// copy them. [SkipReadBack] turns that off.
+//
+// # Existing applications
+//
+// Embed [Model] in place of gorm.Model, or tag every model at once with Config.Tag.
+// [Check] compares the models with the live tables, and [Backfill] fills a new
+// column in old rows.
 //
 // # Several databases
 //
-// One id space has one coordinator. With shards, lease one generator with
-// [snowflake.Lease] and give it to each database's plugin as Config.Snowflake.
+// All processes whose ids must differ have to lease their nodes from one table.
+// With shards, lease one generator with [snowflake.Lease] and give it to each
+// database's plugin as Config.Snowflake. [Assign] and [Shards] choose a row's shard.
 //
 // # Tests
 //
 // In-memory SQLite needs no set-up. With go-sqlmock, or for ids that a test can
-// predict, replace a tag through Config.Generators.
+// predict, give the plugin a [snowflake.Fake].
 package gormid

@@ -12,7 +12,7 @@ import (
 // lookUp sends one point lookup for each row, joined by UNION ALL. That way the
 // database's collation pairs the rows, and a locking read never turns into a scan.
 func (r *readBack) lookUp(s search, rows []int) error {
-	limit := manyKeys
+	limit := maxRows
 	if r.lastTry || r.behindMiddleware() { // middleware routes only the first SELECT of a UNION
 		limit = 1
 	}

@@ -14,7 +14,9 @@ import (
 
 // A read is padded to one of these numbers of rows, since a server and a driver keep
 // a plan for each distinct statement. The last is under SQLite's limit of 500 terms in a UNION.
-var sizes = []int{1, 4, 16, 64, 200, 400}
+var sizes = []int{1, 4, 16, 64, 200, maxRows}
+
+const maxRows = 400
 
 // inChunks calls read with at most limit rows at a time. The last row is repeated as padding.
 func inChunks(rows []int, limit int, read func(padded []int) error) error {
@@ -69,11 +71,8 @@ func (r *readBack) writeSelect(q *gorm.Statement, first string, fields []*schema
 // whether any stored row matched.
 func (r *readBack) readMany(key model.UniqueKey, rows []int) (matched bool, err error) {
 	// gorm.io/sharding routes on "column = ?", also inside an OR, but not on IN.
-	asList, limit := len(key.Parts) == 1 && !r.behindMiddleware(), manyKeys
-	if !asList {
-		limit = manyConditions
-	}
-	err = inChunks(rows, limit, func(padded []int) error {
+	asList := len(key.Parts) == 1 && !r.behindMiddleware()
+	err = inChunks(rows, maxRows, func(padded []int) error {
 		q := r.newQuery()
 		r.writeSelect(q, "", union(r.fields, r.fieldsOf(key.Columns())))
 		if asList {
@@ -99,11 +98,6 @@ func (r *readBack) readMany(key model.UniqueKey, rows []int) (matched bool, err 
 	})
 	return matched, err
 }
-
-const (
-	manyKeys       = 400
-	manyConditions = 400
-)
 
 // writeMatch writes the condition that a stored row has these values in a key.
 func writeMatch(q *gorm.Statement, key model.UniqueKey, values []any) {

@@ -26,7 +26,7 @@ func (r *readBack) round(key model.UniqueKey, rows []int) error {
 		if cast == "" {
 			continue
 		}
-		err := inChunks(rows, manyKeys, func(padded []int) error {
+		err := inChunks(rows, maxRows, func(padded []int) error {
 			q := r.newQuery()
 			for i, row := range padded {
 				q.SQL.WriteString([]string{"SELECT ", ", "}[min(i, 1)] + "CAST(")

@@ -33,7 +33,7 @@ func TestMigratingFromAutoIncrement(t *testing.T) {
 			}
 			check.Must(t, d.Gorm(t, &User{}, &Order{}).Create(&User{Name: "old", Orders: []Order{{}}}).Error)
 		}
-		migrate(t, d, "## From auto-increment")
+		migrate(t, d, "## 2. Widen the columns")
 
 		type Order struct {
 			ID     int32
@@ -74,4 +74,16 @@ func TestBaidusDefaultLayoutHasRunOut(t *testing.T) {
 	_, err := snowflake.New(snowflake.Layout{Epoch: epoch, Tick: time.Second, TimeBits: 28, NodeBits: 22, SequenceBits: 13}, 1)
 	check.ErrorIs(t, err, snowflake.ErrExhausted)
 	check.ErrorHas(t, err, "2024-11-20")
+}
+
+func TestTheManualsLayoutsKeepClearOfOlderIDs(t *testing.T) {
+	day := func(year int, month time.Month) time.Time { return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC) }
+	now := day(2026, time.December)
+	sonyflake := snowflake.Layout{Epoch: day(2013, time.September), Tick: 10 * time.Millisecond, TimeBits: 39, NodeBits: 10, SequenceBits: 14}
+	theirsInAYear := now.AddDate(1, 0, 0).Sub(day(2014, time.September)).Milliseconds() / 10 << 24
+	check.Equal(t, sonyflake.MinID(now), theirsInAYear)
+
+	sharding := snowflake.Layout{Epoch: day(1990, time.January), Tick: time.Millisecond, TimeBits: 41, NodeBits: 6, SequenceBits: 10, ShardBits: 6}
+	years := []int{sharding.Decode(1 << 62).Time.Year(), snowflake.Twitter().Decode(1 << 62).Time.Year(), sharding.Decode(1<<63 - 1).Time.Year()}
+	check.Equal(t, years, []int{2024, 2045, 2059})
 }

@@ -113,3 +113,19 @@ func TestTheToolsNeedThePlugin(t *testing.T) {
 		check.ErrorHas(t, gormid.Check(db, &Order{}), want)
 	}
 }
+
+func TestTableSuffixes(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, shards := use(t, d.Gorm(t), sharded()), gormid.Shards(10)
+		for n := range int64(shards) {
+			check.Must(t, db.Table("shipments"+shards.IDSuffix(n)).AutoMigrate(&Shipment[string]{}))
+		}
+		for i := range 100 {
+			row := Shipment[string]{Tenant: fmt.Sprint("tenant ", i)}
+			suffix, err := shards.KeySuffix(row.Tenant)
+			check.Must(t, err)
+			check.Must(t, db.Table("shipments"+suffix).Create(&row).Error)
+			wantStored(t, db.Table("shipments"+shards.IDSuffix(int64(row.ID))).Where(row.ID), "id", row)
+		}
+	})
+}
