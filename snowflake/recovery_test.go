@@ -136,6 +136,17 @@ func TestAClaimThatALossOvertakesIsChosenAgain(t *testing.T) {
 	}
 }
 
+func TestRunningProcessesLeaveTheSparesToNewOnes(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		cfg := LeaseConfig{Nodes: 8, Window: time.Hour}
+		backup := r.emptyTable(cfg)
+		all := append(r.leaseMany(5, cfg), r.lease(LeaseConfig{Nodes: 8, Window: time.Minute}))
+		r.Promote(backup)
+		time.Sleep(time.Minute) // only the last of them renews
+		wantApart(t, append(all, r.leaseMany(2, cfg)...)...)
+	})
+}
+
 func TestAProcessThatFindsItsWriteGoneStartsRecovery(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		backup := r.emptyTable(fourNodes)
