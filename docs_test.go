@@ -1,10 +1,13 @@
 package gormid_test
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gormid/gormid/internal/testkit/check"
@@ -38,4 +41,41 @@ func TestOnlyWhatTheManualSaysIsImported(t *testing.T) {
 	}
 	check.Equal(t, modules("./snowflake", "./segment", "./uuidbin"), "")
 	check.Equal(t, regexp.MustCompile(`.*(sql|pgx|driver).*`).FindString(modules(".", "./opaque")), "")
+}
+
+func read(t *testing.T, file string) string {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	check.Must(t, err)
+	return string(text)
+}
+
+func TestBothREADMEsHaveTheSameCodeAndCommands(t *testing.T) {
+	code := regexp.MustCompile("(?s)```.*?```|`[^`]+`")
+	english := code.FindAllString(read(t, "README.md"), -1)
+	if len(english) < 3 {
+		t.Fatalf("found only %q", english)
+	}
+	check.Equal(t, code.FindAllString(read(t, "README.zh-CN.md"), -1), english)
+}
+
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
+	var (
+		link        = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
+		heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+		punctuation = regexp.MustCompile(`[^\w -]`)
+	)
+	pages, err := filepath.Glob("docs/*.md")
+	check.Must(t, err)
+	for _, page := range append(pages, "README.md", "README.zh-CN.md", "CONTRIBUTING.md") {
+		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			_, err := os.Stat(target)
+			if err != nil || match[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(t, target), -1), func(h []string) bool {
+				return "#"+strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == match[2]
+			}) {
+				t.Errorf("%s: nothing is at %s", page, match[1]+match[2])
+			}
+		}
+	}
 }
