@@ -17,7 +17,6 @@ import (
 	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
-	"github.com/gormid/gormid/types"
 )
 
 type auditor struct {
@@ -67,7 +66,7 @@ func (a *auditor) checkModel(s *schema.Schema) error {
 	}
 	for _, field := range s.Fields {
 		_, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if isIDType(field.IndirectFieldType) && slices.Contains(strings.Split(options, ","), "string") {
+		if model.IsIDType(field.IndirectFieldType) && slices.Contains(strings.Split(options, ","), "string") {
 			a.report(model.FieldError(field, errors.New(`remove ",string" from its json tag; the type writes a string by itself, and that option can keep it from reading one`)))
 		}
 		if k := a.kindOf(field); k != other && len(columns) > 0 {
@@ -101,7 +100,7 @@ func (a *auditor) kindOf(field *schema.Field) kind {
 	}
 	columns := a.resolve(field.Schema).Columns
 	i := slices.IndexFunc(columns, func(c *model.Column) bool { return c.Field == field })
-	switch ours := field.Serializer == nil && isIDType(field.IndirectFieldType); {
+	switch ours := field.Serializer == nil && model.IsIDType(field.IndirectFieldType); {
 	case ours && rows.IsUUID(field.IndirectFieldType), i >= 0 && columns[i].Tag == model.UUIDTag:
 		return uuid
 	case ours, i >= 0 && columns[i].Tag != "":
@@ -110,12 +109,6 @@ func (a *auditor) kindOf(field *schema.Field) kind {
 		return custom
 	}
 	return other
-}
-
-// isIDType reports whether t is one of the types of the packages types and opaque.
-func isIDType(t reflect.Type) bool {
-	path := reflect.TypeFor[types.ID]().PkgPath()
-	return t.PkgPath() == path || t.PkgPath() == strings.TrimSuffix(path, "types")+"opaque"
 }
 
 // checkColumn reports whether all is well.

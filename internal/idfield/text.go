@@ -27,6 +27,15 @@ func convertText(field *schema.Field) {
 	model.DeleteClauses = slices.Insert(model.DeleteClauses, 0, column.modifier(column.where))
 }
 
+// ConvertTextOnCreate does for an Unscoped Create what GORM does for any other.
+func ConvertTextOnCreate(stmt *gorm.Statement) {
+	for _, c := range stmt.Schema.CreateClauses {
+		if modify, ours := c.(modifier); ours {
+			modify(stmt)
+		}
+	}
+}
+
 // modifier is a clause that changes a statement and adds no SQL.
 type modifier func(*gorm.Statement)
 

@@ -61,7 +61,7 @@ func holdsUUID(who string, field *schema.Field, t sqlType, d gorm.Dialector) err
 				"give it such a type tag, or use types.UUID, which is stored in 16 bytes", name, uuidLength, t.name)
 		}
 	case ours && family == dialect.SQLite && (t.class == nativeUUID || t.holds(text, uuidLength)): // any column keeps a blob
-	case ours && family == dialect.MySQL && t.class == nativeUUID: // MariaDB's
+	case goType == reflect.TypeFor[types.UUID]() && family == dialect.MySQL && t.class == nativeUUID: // MariaDB's, which would keep swapped bytes as another UUID
 	case ours, rows.IsBytes(goType):
 		padded := strings.HasPrefix(strings.ToLower(t.name), "binary") && t.size != 16
 		if !t.holds(binary, 16) || padded {
@@ -72,6 +72,12 @@ func holdsUUID(who string, field *schema.Field, t sqlType, d gorm.Dialector) err
 		return fmt.Errorf("%s needs types.UUID, types.SwappedUUID, []byte, a string, or a UUID type that database/sql can bind, not %s", who, name)
 	}
 	return nil
+}
+
+// IsIDType reports whether t is one of the types of the packages types and opaque.
+func IsIDType(t reflect.Type) bool {
+	path := reflect.TypeFor[types.ID]().PkgPath()
+	return t.PkgPath() == path || t.PkgPath() == strings.TrimSuffix(path, "types")+"opaque"
 }
 
 // IsUUIDType reports whether t is types.UUID or types.SwappedUUID, or a pointer to one.

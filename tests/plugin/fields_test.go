@@ -175,6 +175,7 @@ func TestWhatCannotHoldTheValueIsRefusedBeforeAnyInsert(t *testing.T) {
 			{[]byte{}, "uuidbin;size:8", "binary(16)", true},
 			{[]byte{}, "uuidbin;type:binary(32)", "binary(16)", true},
 			{types.UUID{}, "uuidbin;type:char(36)", "use a string field", d.IsMySQL()},
+			{types.SwappedUUID{}, "uuidbin;type:uuid", "binary(16)", d.IsMySQL()},
 			{types.UUID{}, "uuidbin;type:bytea", "uuid column", d.Kind == "postgres"},
 		} {
 			if c.applies {
@@ -277,5 +278,30 @@ func TestTheSegmentTag(t *testing.T) {
 		check.Must(t, db.Table("archive").Create(&Invoice{}).Error)
 		wantStored(t, db, "id", Invoice{1, "101"}, Invoice{2, "102"}, Invoice{3, "103"})
 		wantStored(t, db.Table("archive"), "id", Invoice{4, "104"})
+	})
+}
+
+func TestAStringForeignKeyInAModelWithNoIDType(t *testing.T) {
+	type Remark struct {
+		ID      int
+		BaseID  string `gorm:"size:19"`
+		Base    Base   `gorm:"constraint:-"`
+		OtherID *string `gorm:"size:19"`
+		Other   *Base  `gorm:"constraint:-"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, remark := open(t, d, &Base{}, &Remark{}), Remark{Base: Base{ID: 65}}
+		check.Must(t, db.Create(&remark).Error)
+		check.Must(t, db.Model(&remark).Association("Other").Append(&Base{}))
+		check.Equal(t, []string{remark.BaseID, *remark.OtherID}, []string{"65", remark.Other.ID.String()})
+		wantStored(t, db.Preload("Base").Preload("Other"), "id", remark)
+	})
+}
+
+func TestAnUnscopedCreateBindsTextAsAUUID(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d, &Order{})
+		check.Must(t, db.Unscoped().Model(&Order{}).Create(map[string]any{"id": 1, "ticket": ticketText}).Error)
+		wantStored(t, db.Where("ticket = ?", ticket), "id", Order{ID: 1, Ticket: ticket})
 	})
 }
