@@ -37,7 +37,7 @@ func Example() {
 	// Output: true true
 }
 
-// A test can replace a tag to get ids that it can predict.
+// A Func can replace a built-in tag, or add one.
 func ExampleFunc() {
 	type User struct {
 		ID types.ID `gorm:"primaryKey;snowflake"`

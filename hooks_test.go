@@ -3,7 +3,6 @@ package gormid_test
 import (
 	"context"
 	"database/sql"
-	"sync/atomic"
 	"testing"
 
 	"github.com/DATA-DOG/go-sqlmock"
@@ -16,6 +15,7 @@ import (
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 )
 
@@ -30,13 +30,16 @@ const ticketText = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
 
 var ticket, _ = types.ParseUUID(ticketText)
 
-// fixedIDs is how to get ids that a test can predict: 101, 102 and on, and one
-// UUID. With the snowflake tag replaced, Use sends no SQL, so it suits a mock.
-func fixedIDs() gormid.Config {
-	var n atomic.Int64
-	return gormid.Config{Generators: map[string]gormid.Func{
-		"snowflake": func(context.Context, *schema.Field) (any, error) { return 100 + n.Add(1), nil },
-		"uuidbin":   func(context.Context, *schema.Field) (any, error) { return ticket, nil },
+// first is the first id of a fake generator in the default layout. The next are first+1 and so on.
+const first = 1<<62 + 1
+
+// fixedIDs is how to get ids that a test can predict: a fake generator, and one
+// UUID. Use then sends no SQL, so it suits a mock.
+func fixedIDs(t *testing.T) gormid.Config {
+	ids, err := snowflake.Fake(snowflake.Twitter())
+	check.Must(t, err)
+	return gormid.Config{Snowflake: ids, Generators: map[string]gormid.Func{
+		"uuidbin": func(context.Context, *schema.Field) (any, error) { return ticket, nil },
 	}}
 }
 
@@ -45,7 +48,7 @@ func mocked(t *testing.T, dialector func(*sql.DB) gorm.Dialector) (*gorm.DB, sql
 	check.Must(t, err)
 	db, err := gorm.Open(dialector(conn), &gorm.Config{SkipDefaultTransaction: true})
 	check.Must(t, err)
-	check.Must(t, db.Use(gormid.New(fixedIDs())))
+	check.Must(t, db.Use(gormid.New(fixedIDs(t))))
 	t.Cleanup(func() {
 		mock.ExpectClose()
 		check.Must(t, conn.Close())
@@ -59,29 +62,29 @@ func TestExactSQLOnMySQL(t *testing.T) {
 		return mysql.New(mysql.Config{Conn: conn, SkipInitializeWithVersion: true})
 	})
 	mock.ExpectExec("INSERT INTO `orders` (`id`,`ticket`,`note`) VALUES (?,?,?)").
-		WithArgs(101, ticket.Bytes(), "a").WillReturnResult(sqlmock.NewResult(0, 1))
+		WithArgs(first, ticket.Bytes(), "a").WillReturnResult(sqlmock.NewResult(0, 1))
 	mock.ExpectExec("INSERT INTO `orders` (`id`,`ticket`,`note`) VALUES (?,?,?),(?,?,?)").
-		WithArgs(7, ticket.Bytes(), "b", 102, ticket.Bytes(), "c").WillReturnResult(sqlmock.NewResult(0, 2))
+		WithArgs(7, ticket.Bytes(), "b", first+1, ticket.Bytes(), "c").WillReturnResult(sqlmock.NewResult(0, 2))
 	mock.ExpectExec("INSERT INTO `orders` (`id`,`ticket`,`note`) VALUES (?,?,?) ON DUPLICATE KEY UPDATE `note`=VALUES(`note`)").
-		WithArgs(103, ticket.Bytes(), "d").WillReturnResult(sqlmock.NewResult(0, 1))
+		WithArgs(first+2, ticket.Bytes(), "d").WillReturnResult(sqlmock.NewResult(0, 1))
 	createThreeWays(t, db)
 }
 
 func TestExactSQLOnPostgres(t *testing.T) {
 	db, mock := mocked(t, func(conn *sql.DB) gorm.Dialector { return postgres.New(postgres.Config{Conn: conn}) })
 	mock.ExpectExec(`INSERT INTO "orders" ("id","ticket","note") VALUES ($1,$2,$3)`).
-		WithArgs(101, ticketText, "a").WillReturnResult(sqlmock.NewResult(0, 1))
+		WithArgs(first, ticketText, "a").WillReturnResult(sqlmock.NewResult(0, 1))
 	mock.ExpectExec(`INSERT INTO "orders" ("id","ticket","note") VALUES ($1,$2,$3),($4,$5,$6)`).
-		WithArgs(7, ticketText, "b", 102, ticketText, "c").WillReturnResult(sqlmock.NewResult(0, 2))
+		WithArgs(7, ticketText, "b", first+1, ticketText, "c").WillReturnResult(sqlmock.NewResult(0, 2))
 	mock.ExpectExec(`INSERT INTO "orders" ("id","ticket","note") VALUES ($1,$2,$3) ON CONFLICT ("id") DO UPDATE SET "note"="excluded"."note"`).
-		WithArgs(103, ticketText, "d").WillReturnResult(sqlmock.NewResult(0, 1))
+		WithArgs(first+2, ticketText, "d").WillReturnResult(sqlmock.NewResult(0, 1))
 	createThreeWays(t, db)
 }
 
 func createThreeWays(t *testing.T, db *gorm.DB) {
 	order := Order{Note: "a"}
 	check.Must(t, db.Create(&order).Error)
-	check.Equal(t, order, Order{ID: 101, Ticket: ticket, Note: "a"})
+	check.Equal(t, order, Order{ID: first, Ticket: ticket, Note: "a"})
 	check.Must(t, db.Create([]Order{{ID: 7, Note: "b"}, {Note: "c"}}).Error)
 	check.Must(t, db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&Order{Note: "d"}).Error)
 }
@@ -104,18 +107,18 @@ func TestAModelsOwnHookSeesTheIDAndHasTheLastWord(t *testing.T) {
 		hook    func(*hooked, *gorm.DB)
 		id, ref types.ID
 	}{
-		"looks":    {func(*hooked, *gorm.DB) {}, 101, 102},
-		"replaces": {func(h *hooked, _ *gorm.DB) { h.ID = 7 }, 7, 102},
-		"clears":   {func(h *hooked, _ *gorm.DB) { h.ID = 0 }, 103, 102},
-		"omits":    {func(_ *hooked, tx *gorm.DB) { tx.Statement.Omits = []string{"Ref"} }, 101, 0},
-		"selects":  {func(_ *hooked, tx *gorm.DB) { tx.Statement.Selects = []string{"Saw"} }, 101, 102},
+		"looks":    {func(*hooked, *gorm.DB) {}, first, first + 1},
+		"replaces": {func(h *hooked, _ *gorm.DB) { h.ID = 7 }, 7, first + 1},
+		"clears":   {func(h *hooked, _ *gorm.DB) { h.ID = 0 }, first + 2, first + 1},
+		"omits":    {func(_ *hooked, tx *gorm.DB) { tx.Statement.Omits = []string{"Ref"} }, first, 0},
+		"selects":  {func(_ *hooked, tx *gorm.DB) { tx.Statement.Selects = []string{"Saw"} }, first, first + 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			db, h := testdb.New(t, "sqlite").Gorm(t, &hooked{}), hooked{Hook: c.hook}
-			check.Must(t, db.Use(gormid.New(fixedIDs())))
+			check.Must(t, db.Use(gormid.New(fixedIDs(t))))
 			check.Must(t, db.Create(&h).Error)
 			h.Hook = nil
-			check.Equal(t, h, hooked{ID: c.id, Ref: c.ref, Saw: 101})
+			check.Equal(t, h, hooked{ID: c.id, Ref: c.ref, Saw: first})
 			var stored []hooked
 			check.Must(t, db.Find(&stored).Error)
 			check.Equal(t, stored, []hooked{h})

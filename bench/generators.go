@@ -112,6 +112,26 @@ func (e *env) generators() []contest {
 	}
 }
 
+// printQuiet takes one id a millisecond, so that every call starts a tick. It spins
+// between calls, since waking from a sleep would cost more than the call.
+func (e *env) printQuiet() {
+	sides := []func(int){nextLoop(e.twitter, 1), peerLoop(e.peerTwitter, 1), func(int) {}}
+	took := make([][]float64, len(sides))
+	for range 1000 {
+		for i, side := range sides {
+			start := time.Now()
+			for last := start; start.Sub(last) < time.Millisecond; {
+				start = time.Now()
+			}
+			side(1)
+			took[i] = append(took[i], float64(time.Since(start)))
+		}
+	}
+	timing := median(took[2])
+	fmt.Println("| One id a millisecond | gormid | bwmarrin |\n|---|--:|--:|")
+	fmt.Printf("| `Next` | %s | %s |\n", nanos(median(took[0])-timing), nanos(median(took[1])-timing))
+}
+
 // printSustained asks for ids faster than the layout allows.
 func (e *env) printSustained() {
 	const perMilli, turns = 4096, 5

@@ -48,7 +48,7 @@ func main() {
 	for _, section := range []struct {
 		name  string
 		print func()
-	}{{"sustained", env.printSustained}, {"allocations", env.printAllocations}, {"scaling", env.printScaling}} {
+	}{{"quiet", env.printQuiet}, {"sustained", env.printSustained}, {"allocations", env.printAllocations}, {"scaling", env.printScaling}} {
 		if wanted(section.name) {
 			fmt.Println()
 			section.print()

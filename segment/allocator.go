@@ -9,6 +9,7 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -59,6 +60,7 @@ type Allocator struct {
 	life   context.Context // ends at Close
 	end    context.CancelFunc
 	losses lossMonitor
+	recent atomic.Pointer[counter] // saves most calls the lock and the map; nil after Close
 
 	mu       sync.RWMutex
 	counters map[string]*counter // nil after Close
@@ -141,6 +143,7 @@ func (a *Allocator) Close() error {
 	}
 	a.mu.Lock()
 	a.counters = nil
+	a.recent.Store(nil)
 	a.end()
 	a.mu.Unlock()
 	a.refills.Wait()
@@ -151,8 +154,12 @@ func (a *Allocator) counter(name string) (*counter, error) {
 	if a == nil || a.store == nil {
 		return nil, errors.New("segment: the allocator has no Store")
 	}
+	if c := a.recent.Load(); c != nil && c.name == name {
+		return c, nil
+	}
 	a.mu.RLock()
 	c := a.counters[name]
+	a.recent.Store(c) // under the lock, so never after Close
 	a.mu.RUnlock()
 	if c != nil {
 		return c, nil

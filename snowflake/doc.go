@@ -36,4 +36,5 @@
 // # Fixed nodes
 //
 // [New] takes a node number that you assign, and uses no database.
+// [Fake] is for tests.
 package snowflake

@@ -70,3 +70,12 @@ func ExampleGenerator_Status() {
 	// 200
 	// 503
 }
+
+func ExampleFake() {
+	ids, err := snowflake.Fake(snowflake.Twitter())
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(ids.Next(context.Background()))
+	// Output: 4611686018427387905 <nil>
+}

@@ -60,6 +60,7 @@ func New(l Layout, node int) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.allowRuns()
 	return newGenerator(s, nil), nil
 }
 

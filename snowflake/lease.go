@@ -112,6 +112,7 @@ func leaseFrom(ctx context.Context, store lease.Store, cfg LeaseConfig, h host) 
 	l := cfg.Layout
 	s := newSource(l, h)
 	s.sequence.ahead = l.ticksIn(runAhead)
+	s.allowRuns()
 
 	hostname, _ := os.Hostname() // only for operators to read
 	longest := cfg.spanAt(defaultWindow)
@@ -131,6 +132,7 @@ func leaseFrom(ctx context.Context, store lease.Store, cfg LeaseConfig, h host) 
 
 // memorySources holds the sequences of in-memory databases. Two handles may
 // be the same database, and a test may open thousands without closing one.
+// They make no runs, since a timer cannot be shared between synctest bubbles.
 var memorySources struct {
 	sync.Mutex
 	byKey map[string]*source

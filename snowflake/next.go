@@ -50,14 +50,14 @@ func (g *Generator) Fill(ctx context.Context, dst []int64) error {
 		if err != nil {
 			return err
 		}
-		run, step := dst[:n], int64(1)<<g.source.layout.ShardBits
-		for i := range run {
-			run[i] = id
+		part, step := dst[:n], int64(1)<<g.source.layout.ShardBits
+		for i := range part {
+			part[i] = id
 			id += step
 		}
 		if step > 1 {
-			for i := range run {
-				run[i] |= g.source.host.random(step)
+			for i := range part {
+				part[i] |= g.source.host.random(step)
 			}
 		}
 		dst = dst[n:]
@@ -65,10 +65,15 @@ func (g *Generator) Fill(ctx context.Context, dst []int64) error {
 	return nil
 }
 
-// take returns a run of 1 to n ids.
+// take returns 1 to n ids in a row.
 func (g *Generator) take(ctx context.Context, n int64) (first, count int64, err error) {
 	if g == nil || g.source == nil {
 		return 0, 0, errNoGenerator
+	}
+	if n == 1 && !g.closed.Load() {
+		if id := g.source.run.take(); id != 0 {
+			return id << g.source.layout.ShardBits, 1, nil
+		}
 	}
 	if first, count = g.source.takeInTick(n, &g.closed); count > 0 {
 		return first, count, nil

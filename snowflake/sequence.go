@@ -99,3 +99,9 @@ func (s *sequence) take(n int64) (first, count int64) {
 	s.left -= count
 	return first, count
 }
+
+// giveBack undoes the end of the last take, from the id next on.
+func (s *sequence) giveBack(next int64) {
+	s.left += (s.next - next) >> s.layout.ShardBits
+	s.next = next
+}

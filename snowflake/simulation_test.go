@@ -29,7 +29,7 @@ const (
 // Layouts and windows are tiny, so that any overlap soon shows as a duplicate.
 func TestSimulation(t *testing.T) {
 	t.Parallel()
-	var ids, starts int
+	var ids, starts, fromRuns int
 	seed, end := *firstSeed, *firstSeed+*schedules
 	defer func() {
 		if seed < end { // also after a panic, as for a leaked goroutine
@@ -40,10 +40,13 @@ func TestSimulation(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t, seed)
 			w.run()
-			ids, starts = ids+len(w.issued), starts+w.starts
+			ids, starts, fromRuns = ids+len(w.issued), starts+w.starts, fromRuns+w.fromRuns
 		})
 	}
-	t.Logf("%d schedules, %d process starts, %d ids", *schedules, starts, ids)
+	t.Logf("%d schedules, %d process starts, %d ids, %d of them from runs", *schedules, starts, ids, fromRuns)
+	if *schedules >= 100 && fromRuns < ids/50 {
+		t.Error("too few ids came through the fast path to prove anything about it")
+	}
 }
 
 // world is one schedule: a coordinator and more machines than nodes.
@@ -63,6 +66,7 @@ type world struct {
 	dbOffset time.Duration
 	issued   map[int64]bool
 	starts   int
+	fromRuns int // ids that were asked for while a run was open
 }
 
 // process is one run of a program, and its link to the coordinator.
@@ -79,7 +83,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w.config = LeaseConfig{
 		Layout: Layout{
 			Epoch: time.Now().Add(-time.Hour), Tick: []time.Duration{25, 100, 100}[w.random(3)] * time.Millisecond,
-			TimeBits: 30, NodeBits: 2, SequenceBits: int(w.random(3)),
+			TimeBits: 30, NodeBits: 2, SequenceBits: int(w.random(4)),
 		},
 		Nodes: 1 + int(w.random(3)), Window: time.Second,
 	}
@@ -222,8 +226,11 @@ func (p *process) misfortune(g *Generator) {
 func (p *process) burst(g *Generator, last *int64) (int64, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	for range 1 + p.random(3) {
-		ids := make([]int64, 1+p.random(2))
+	for range 1 + p.random(5) {
+		ids := make([]int64, 1+p.random(4)/3)
+		if len(ids) == 1 && g.source.run.next.Load() != 0 {
+			p.set(func() { p.fromRuns++ })
+		}
 		if err := g.Fill(ctx, ids); err != nil {
 			return 0, err
 		}

@@ -31,13 +31,15 @@ func realHost(logger *slog.Logger) host {
 // node, window, tick and sequence change together. Only the methods of source
 // take that mutex.
 type source struct {
-	layout Layout
-	host   host
-	origin time.Time // of monotonic time
+	layout  Layout
+	host    host
+	origin  time.Time // of monotonic time
+	stopped bool      // monotonic time stands still, for Fake
 
 	mu       sync.Mutex
 	tickEnds time.Duration // until then the clock stays in the tick that the sequence last saw
 	sequence sequence
+	run      run
 	clock    clock
 	monitor  clockMonitor
 	checkDue time.Duration // when a fixed node next reads the wall clock
@@ -78,7 +80,12 @@ func fixedSource(l Layout, node int, h host) (*source, error) {
 	return s, nil
 }
 
-func (s *source) elapsed() time.Duration { return time.Since(s.origin) }
+func (s *source) elapsed() time.Duration {
+	if s.stopped {
+		return 0
+	}
+	return time.Since(s.origin)
+}
 
 // followWall keeps a fixed node's clock true without a goroutine. Monotonic
 // time alone would miss a suspend or a correction.
@@ -101,6 +108,7 @@ func (s *source) followWall() {
 func (s *source) correct(r reading) time.Time {
 	s.mu.Lock()
 	elapsed := s.elapsed()
+	s.endRun()
 	s.clock, s.tickEnds = s.clock.corrected(r, elapsed), 0
 	now := s.clock.now(elapsed)
 	warnings := s.monitor.check(r, now)
@@ -117,6 +125,7 @@ func (s *source) correct(r reading) time.Time {
 func (s *source) grant(w lease.Window, reserve, recoveryEnd int64) (lastIssued int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.endRun()
 	s.sequence.grant(w, reserve)
 	s.tickEnds, s.recoveryEnd = 0, recoveryEnd
 	s.endRenewal(nil, true)
@@ -180,18 +189,27 @@ func (s *source) status() Status {
 // over. It costs one reading of the monotonic clock, made outside the lock.
 //
 // The generator's closed flag is read under the lock, here and in draw. So once
-// the flag is set, lastIssuedTick is final.
+// the flag is set, lastIssuedTick is final: a run never leaves that tick.
 func (s *source) takeInTick(n int64, closed *atomic.Bool) (first, count int64) {
 	elapsed := s.elapsed()
 	s.mu.Lock()
 	if elapsed < s.tickEnds && !closed.Load() {
-		first, count = s.sequence.take(n)
+		s.endRun()
+		first, count = s.take(n, elapsed)
 	}
 	s.mu.Unlock()
 	return first, count
 }
 
-// drawn is a run of ids, or what to wait for before drawing again.
+// take hands out up to n ids of the current tick. The caller holds mu, and has ended the run.
+func (s *source) take(n int64, elapsed time.Duration) (first, count int64) {
+	if first, count = s.sequence.take(n); n == 1 && count == 1 {
+		s.startRunIfBusy(elapsed)
+	}
+	return first, count
+}
+
+// drawn is some ids in a row, or what to wait for before drawing again.
 type drawn struct {
 	outcome      outcome
 	first, count int64
@@ -212,11 +230,14 @@ func (s *source) draw(n int64, closed *atomic.Bool, patient bool) drawn {
 	if wait := s.overdueFor(now, elapsed); wait > 0 && patient {
 		return drawn{outcome: overdue, wait: wait, granted: s.nextRenewal()}
 	}
+	if s.endRun(); now != s.sequence.seen {
+		s.run.singles = 0
+	}
 	d := drawn{outcome: s.sequence.advance(now)}
 	switch d.outcome {
 	case ready:
 		s.tickEnds = elapsed + s.clock.until(s.layout.endOf(now), elapsed)
-		d.first, d.count = s.sequence.take(n)
+		d.first, d.count = s.take(n, elapsed)
 	case early:
 		d.wait = s.clock.until(s.layout.endOf(s.sequence.lastClosedTick()-s.sequence.ahead), elapsed)
 	case spent:

@@ -13,6 +13,7 @@ import (
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 )
 
@@ -109,5 +110,29 @@ func TestTheEmbeddedModels(t *testing.T) {
 		check.ErrorIs(t, db.First(&Keyed{gormid.UUIDModel{ID: types.UUID{1}}}).Error, gorm.ErrRecordNotFound)
 		check.Must(t, errors.Join(db.Delete(&plain).Error, db.Delete(&keyed).Error, db.Unscoped().First(&plain).Error, db.Unscoped().First(&keyed).Error))
 		check.ErrorIs(t, db.First(&plain).Error, gorm.ErrRecordNotFound)
+	})
+}
+
+func TestAFakeServesTestsThatRollBack(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		var runs [2][]types.ID
+		for i := range runs {
+			fake, err := snowflake.Fake(sharded().Lease.Layout)
+			check.Must(t, err)
+			db, ids := d.Gorm(t, &Buyer{}, &Purchase{}), gormid.New(gormid.Config{Snowflake: fake})
+			tx := db.Begin()
+			check.Must(t, tx.Use(ids))
+			buyer := Buyer{Purchases: make([]Purchase, 1)}
+			check.Must(t, tx.Create(&buyer).Error)
+			check.Equal(t, buyer.Purchases[0].ID%65536, buyer.ID%65536)
+			more, err := ids.Snowflake().Next(t.Context())
+			check.Must(t, errors.Join(err, tx.Rollback().Error))
+
+			runs[i] = []types.ID{buyer.ID, buyer.Purchases[0].ID, types.ID(more)}
+			wantSet(t, runs[i]...)
+			check.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+			check.ErrorIs(t, db.First(&Buyer{}).Error, gorm.ErrRecordNotFound)
+		}
+		check.Equal(t, runs[1], runs[0])
 	})
 }

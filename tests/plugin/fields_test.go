@@ -284,10 +284,10 @@ func TestTheSegmentTag(t *testing.T) {
 func TestAStringForeignKeyInAModelWithNoIDType(t *testing.T) {
 	type Remark struct {
 		ID      int
-		BaseID  string `gorm:"size:19"`
-		Base    Base   `gorm:"constraint:-"`
+		BaseID  string  `gorm:"size:19"`
+		Base    Base    `gorm:"constraint:-"`
 		OtherID *string `gorm:"size:19"`
-		Other   *Base  `gorm:"constraint:-"`
+		Other   *Base   `gorm:"constraint:-"`
 	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, remark := open(t, d, &Base{}, &Remark{}), Remark{Base: Base{ID: 65}}
