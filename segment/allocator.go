@@ -80,9 +80,12 @@ func New(store Store, config Config) *Allocator {
 // Next returns the counter's next id. If none is cached, it waits for the
 // store for up to 5 seconds, or until ctx ends.
 func (a *Allocator) Next(ctx context.Context, name string) (int64, error) {
-	c, err := a.counter(name)
-	if err != nil {
-		return 0, err
+	c := a.recentIf(name)
+	if c == nil {
+		var err error
+		if c, err = a.counter(name); err != nil {
+			return 0, err
+		}
 	}
 	c.mu.Lock()
 	id, ok := c.cache.takeOne()
@@ -91,8 +94,17 @@ func (a *Allocator) Next(ctx context.Context, name string) (int64, error) {
 		return id, nil
 	}
 	var ids [1]int64
-	err = a.Fill(ctx, name, ids[:])
+	err := a.Fill(ctx, name, ids[:])
 	return ids[0], err
+}
+
+func (a *Allocator) recentIf(name string) *counter {
+	if a != nil {
+		if c := a.recent.Load(); c != nil && c.name == name {
+			return c
+		}
+	}
+	return nil
 }
 
 // Fill sets dst to the counter's next ids, in rising order, and waits as
@@ -153,9 +165,6 @@ func (a *Allocator) Close() error {
 func (a *Allocator) counter(name string) (*counter, error) {
 	if a == nil || a.store == nil {
 		return nil, errors.New("segment: the allocator has no Store")
-	}
-	if c := a.recent.Load(); c != nil && c.name == name {
-		return c, nil
 	}
 	a.mu.RLock()
 	c := a.counters[name]

@@ -22,6 +22,12 @@ const (
 // spent, after which it returns [ErrUnavailable]. In a process that was frozen
 // past its window, it waits up to a second for the renewal.
 func (g *Generator) Next(ctx context.Context) (int64, error) {
+	// take tries the run too, but calling it would add a third to the cost.
+	if g != nil && g.source != nil && g.source.layout.ShardBits == 0 && !g.closed.Load() {
+		if id := g.source.run.take(); id != 0 {
+			return id, nil
+		}
+	}
 	id, _, err := g.take(ctx, 1)
 	if err == nil && g.source.layout.ShardBits > 0 {
 		id |= g.source.host.random(1 << g.source.layout.ShardBits)

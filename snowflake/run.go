@@ -18,10 +18,9 @@ const (
 // Whatever else uses the sequence ends the run first, so ids still rise. A timer
 // ends it when its tick is over, so the first id after a pause has a true time.
 type run struct {
-	// next is the next id, shifted right past its shard bits, or 0 if there is no run.
-	// A run always ends at a multiple of size, so this one word describes it.
-	next atomic.Int64
-	size int64 // a power of two that divides a tick
+	// These hold ids that are shifted right past their shard bits.
+	taken atomic.Uint64 // the last one taken, or above end once none is left
+	end   atomic.Uint64 // the last one of the run, or 0 if there is no run
 
 	// The source's mutex guards the rest.
 	timer   *time.Timer   // nil if the source makes no runs
@@ -29,26 +28,24 @@ type run struct {
 	singles int64         // ids that were taken one at a time since the clock last ticked
 }
 
-// take returns 0 if there is no run.
+// ended is above every id, with room for any number of late additions.
+const ended = 1 << 63
+
+// take returns 0 if there is no run, or it is used up.
+//
+// It reads end first. If a later run has started by the addition, that one ends no
+// earlier, so an id up to the old end lies in it.
 func (r *run) take() int64 {
-	for {
-		id := r.next.Load()
-		if id == 0 {
-			return 0
-		}
-		following := id + 1
-		if following&(r.size-1) == 0 {
-			following = 0
-		}
-		if r.next.CompareAndSwap(id, following) {
-			return id
+	if end := r.end.Load(); end != 0 {
+		if id := r.taken.Add(1); id <= end {
+			return int64(id)
 		}
 	}
+	return 0
 }
 
 // allowRuns must be called before the source is shared.
 func (s *source) allowRuns() {
-	s.run.size = min(maxRun, mask(s.layout.SequenceBits)+1)
 	s.run.timer = time.AfterFunc(time.Hour, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -61,7 +58,7 @@ func (s *source) allowRuns() {
 // startRunIfBusy is called after a single id was taken. The caller holds mu.
 func (s *source) startRunIfBusy(elapsed time.Duration) {
 	r, shift := &s.run, s.layout.ShardBits
-	if r.singles++; r.timer == nil || r.singles < min(busyAfter, r.size/2) || s.sequence.left == 0 {
+	if r.singles++; r.timer == nil || r.singles < min(busyAfter, 1+mask(s.layout.SequenceBits)/2) || s.sequence.left == 0 {
 		return
 	}
 	// In a burst the sequence is ahead of the clock, and its ids stay fresh for longer.
@@ -73,16 +70,16 @@ func (s *source) startRunIfBusy(elapsed time.Duration) {
 		r.firesAt = ends
 		r.timer.Reset(ends - elapsed)
 	}
-	first, _ := s.sequence.take(r.size - s.sequence.next>>shift&(r.size-1))
-	r.next.Store(first >> shift)
+	first, count := s.sequence.take(maxRun)
+	r.taken.Store(uint64(first>>shift) - 1)
+	r.end.Store(uint64(first>>shift + count - 1))
 }
 
 // endRun gives the unused ids back to the sequence. The caller holds mu.
 func (s *source) endRun() {
-	if s.run.next.Load() == 0 { // only a holder of mu starts a run, so this is safe and cheaper
-		return
-	}
-	if next := s.run.next.Swap(0); next != 0 {
-		s.sequence.giveBack(next << s.layout.ShardBits)
+	if end := s.run.end.Load(); end != 0 {
+		taken := s.run.taken.Swap(ended)
+		s.run.end.Store(0)
+		s.sequence.giveBack(int64(end - min(taken, end)))
 	}
 }

@@ -100,8 +100,8 @@ func (s *sequence) take(n int64) (first, count int64) {
 	return first, count
 }
 
-// giveBack undoes the end of the last take, from the id next on.
-func (s *sequence) giveBack(next int64) {
-	s.left += (s.next - next) >> s.layout.ShardBits
-	s.next = next
+// giveBack undoes the last n ids of the last take.
+func (s *sequence) giveBack(n int64) {
+	s.next -= n << s.layout.ShardBits
+	s.left += n
 }
