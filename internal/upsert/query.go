@@ -14,9 +14,12 @@ import (
 
 // A read is padded to one of these numbers of rows, since a server and a driver keep
 // a plan for each distinct statement. The last is under SQLite's limit of 500 terms in a UNION.
-var sizes = []int{1, 4, 16, 64, 200, maxRows}
+var sizes = []int{1, 4, 16, maxAlternatives, 200, maxRows}
 
-const maxRows = 400
+const (
+	maxRows         = 400
+	maxAlternatives = 64 // in an OR; planning a longer one costs more than another statement
+)
 
 // inChunks calls read with at most limit rows at a time. The last row is repeated as padding.
 func inChunks(rows []int, limit int, read func(padded []int) error) error {
@@ -71,8 +74,11 @@ func (r *readBack) writeSelect(q *gorm.Statement, first string, fields []*schema
 // whether any stored row matched.
 func (r *readBack) readMany(key model.UniqueKey, rows []int) (matched bool, err error) {
 	// gorm.io/sharding routes on "column = ?", also inside an OR, but not on IN.
-	asList := len(key.Parts) == 1 && !r.behindMiddleware()
-	err = inChunks(rows, maxRows, func(padded []int) error {
+	asList, limit := len(key.Parts) == 1 && !r.behindMiddleware(), maxRows
+	if !asList {
+		limit = maxAlternatives
+	}
+	err = inChunks(rows, limit, func(padded []int) error {
 		q := r.newQuery()
 		r.writeSelect(q, "", union(r.fields, r.fieldsOf(key.Columns())))
 		if asList {
