@@ -26,8 +26,8 @@ func (tx Tx) checkEngine(ctx context.Context) error {
 		return nil
 	}
 	var engine string
-	switch err := tx.QueryRow(ctx, `SELECT engine FROM information_schema.tables WHERE table_schema = ? AND table_name = ?
-		AND engine IN ('MyISAM', 'MRG_MyISAM', 'MEMORY', 'Aria', 'BLACKHOLE')`, t.schema, t.bare).Scan(&engine); {
+	query := "SELECT engine " + t.catalogRow() + " AND engine IN ('MyISAM', 'MRG_MyISAM', 'MEMORY', 'Aria', 'BLACKHOLE')"
+	switch err := tx.QueryRow(ctx, query).Scan(&engine); {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil
 	case err != nil:

@@ -37,8 +37,7 @@ func (t *Table) markChoices() (choices [][]markQuery) {
 			choices = append(choices, []markQuery{{query, []any{t.quoted}}})
 		}
 	case MySQL:
-		created := markQuery{"SELECT MAX(UNIX_TIMESTAMP(create_time)) FROM information_schema.tables " +
-			"WHERE table_schema = ? AND table_name = ?", []any{t.schema, t.bare}}
+		created := markQuery{sql: "SELECT MAX(UNIX_TIMESTAMP(create_time)) " + t.catalogRow()}
 		for _, server := range []string{"@@server_uuid", "@@server_uid, @@server_id, @@hostname, @@port", "@@server_id, @@hostname, @@port"} {
 			query := markQuery{sql: "SELECT CONCAT_WS(' ', " + server + from}
 			choices = append(choices, []markQuery{query, created}, []markQuery{query})

@@ -42,6 +42,9 @@ func Open(ctx context.Context, db *sql.DB, format Format, name string) (*Table, 
 		}
 	}
 	t.quoted = d.quote(t.schema, t.bare)
+	if t.targetsShard(ctx) {
+		t.quoted = d.quote("", t.bare)
+	}
 	if d == Postgres {
 		t.wrapped, err = t.inTransaction(ctx)
 	}
@@ -99,8 +102,12 @@ func (t *Table) inTransaction(ctx context.Context) (bool, error) {
 // because production roles often lack DDL rights, and lets a second read decide,
 // because on Postgres all but one of several concurrent creations fail.
 func (t *Table) Ensure(ctx context.Context) error {
-	if t.probe(ctx) == nil {
+	probeErr := t.probe(ctx)
+	if probeErr == nil {
 		return t.check(ctx)
+	}
+	if err := t.refuseShardedKeyspace(ctx, probeErr); err != nil {
+		return err
 	}
 	ddl := t.format.ddl(t.Dialect, t.quoted)
 	createErr := t.explainRefusal(ctx, t.create(ctx, ddl))
