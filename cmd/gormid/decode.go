@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/gormid/gormid/snowflake"
@@ -18,9 +19,10 @@ type decoder struct {
 	layout        snowflake.Layout
 	swapped, json bool
 
-	out       *bufio.Writer
-	errs      io.Writer
-	good, bad int
+	out           *bufio.Writer
+	errs          io.Writer
+	good, bad     int
+	looksExported bool // the input has rows of several cells, or title lines
 }
 
 func setupDecode(flags *flag.FlagSet) func(console, []string) error {
@@ -28,16 +30,25 @@ func setupDecode(flags *flag.FlagSet) func(console, []string) error {
 	layoutFlag(flags, &d.layout)
 	flags.BoolVar(&d.json, "json", false, "print one JSON object a line")
 	flags.BoolVar(&d.swapped, "swapped", false, "read UUIDs without dashes as the hex of MySQL's UUID_TO_BIN(u, 1)")
+	column := flags.String("column", "", "read the column with this `NAME` from a CSV or TSV export, which is\n"+
+		"standard input or the file that the only argument names")
 	return func(c console, args []string) (err error) {
 		d.out, d.errs = bufio.NewWriter(c.out), c.err
-		for i, arg := range args {
-			d.decode("argument", i+1, clean(arg))
-		}
-		if len(args) == 0 {
-			err = d.decodeColumn(newColumn(flushBeforeRead{c.in, d.out}))
+		switch {
+		case isSet(flags, "column"):
+			err = d.decodeExport(c.in, args, *column)
+		case len(args) == 0:
+			err = d.decodeLines(newLines(flushBeforeRead{c.in, d.out}, maxLine))
+		default:
+			for i, arg := range args {
+				d.decode("argument", i+1, clean(arg))
+			}
 		}
 		if err = errors.Join(err, d.out.Flush()); err == nil && d.bad > 0 {
 			err = fmt.Errorf("%d of %d could not be decoded", d.bad, d.bad+d.good)
+			if d.looksExported {
+				err = fmt.Errorf("%w; for a CSV or TSV export, name the column of ids with --column NAME", err)
+			}
 		}
 		return err
 	}
@@ -56,13 +67,17 @@ func (f flushBeforeRead) Read(p []byte) (int, error) {
 	return f.in.Read(p)
 }
 
-func (d *decoder) decodeColumn(c *column) error {
+// decodeLines reads ids as people paste and export them, one a line.
+func (d *decoder) decodeLines(l *lines) error {
 	var (
 		heading     string
 		headingLine int
 	)
 	for {
-		switch cell, err := c.next(); {
+		line, err := l.next()
+		cell := clean(line)
+		d.looksExported = d.looksExported || errors.Is(err, errLongLine) || strings.ContainsAny(cell, separators) && !scientific.MatchString(cell)
+		switch {
 		case errors.Is(err, io.EOF):
 			// With nothing under it, a word is a heading only if it reads like one.
 			if heading != "" && d.good+d.bad == 0 && !strings.HasSuffix(strings.ToLower(heading), "id") {
@@ -70,13 +85,43 @@ func (d *decoder) decodeColumn(c *column) error {
 			}
 			return nil
 		case errors.Is(err, errLongLine):
-			d.report("line", c.number, err)
+			d.report("line", l.number, err)
 		case err != nil:
 			return err
+		case frame.MatchString(cell):
 		case heading == "" && d.good+d.bad == 0 && isHeading(cell) && len(cell) != 32 && len(cell) != 36:
-			heading, headingLine = cell, c.number
+			heading, headingLine = cell, l.number
 		default:
-			d.decode("line", c.number, cell)
+			d.looksExported = d.looksExported || heading != "" && d.good == 0 && isHeading(cell) && len(cell) < 32
+			d.decode("line", l.number, cell)
+		}
+	}
+}
+
+func (d *decoder) decodeExport(in io.Reader, files []string, column string) error {
+	switch {
+	case wordMarks.Replace(clean(column)) == "":
+		return usageError("--column needs the name that the header gives the column")
+	case len(files) > 1:
+		return usageError("--column reads one file, or standard input")
+	case len(files) == 1 && files[0] != "-":
+		file, err := os.Open(files[0])
+		if err != nil {
+			return fmt.Errorf("with --column, the argument is a file, and it cannot be opened: %w", errors.Unwrap(err))
+		}
+		defer file.Close()
+		in = file
+	}
+	for e := (export{lines: newLines(flushBeforeRead{in, d.out}, maxRow), name: column}); ; {
+		switch cell, err := e.next(); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.As(err, new(lineError)):
+			d.report("line", e.rowNumber, err)
+		case err != nil:
+			return err
+		default:
+			d.decode("line", e.rowNumber, cell)
 		}
 	}
 }

@@ -70,16 +70,19 @@ func TestABadLineIsReportedAndTheRestDecode(t *testing.T) {
 		check.Equal(t, r, result{tweetJSON + v7JSON, r.err, exitFailure})
 		wantMatch(t, r.err, "^gormid decode: line 2: .*"+want+`.*\n.*line 5: "NULL".*\n.*2 of 4`)
 	}
+	wantMatch(t, gormid("1\x00\r\x00\n\x00x\x00", "decode").err, `line 2: "x"`)
 	wantMatch(t, gormid("nonsense\n", "decode").err, "line 1")
 	wantMatch(t, gormid("", "decode", "--layout", "jssafe", "1", tweet).err, "argument 2: .* 53 bits")
 }
 
 func TestALongLineIsNotKept(t *testing.T) {
-	c := newColumn(strings.NewReader(strings.Repeat("1", 4<<20) + "\n2"))
-	_, err := c.next()
-	check.Equal(t, err, errLongLine)
-	check.Equal(t, cap(c.line) < 2*maxLine, true)
-	cell, err := c.next()
+	l := newLines(strings.NewReader(strings.Repeat("1", 4<<20)+"\n2"), maxLine)
+	_, err := l.next()
+	check.ErrorIs(t, err, errLongLine)
+	if cap(l.line) >= 2*maxLine {
+		t.Fatalf("the reader keeps %d bytes", cap(l.line))
+	}
+	cell, err := l.next()
 	check.Must(t, err)
 	check.Equal(t, cell, "2")
 }
@@ -104,7 +107,9 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		r := gormid(input, "decode", "--json")
-		check.Equal(t, r.code != 0, r.err != "")
+		if (r.code == 0) != (r.err == "") {
+			t.Fatalf("the exit code and the messages disagree: %+v", r)
+		}
 		for line := range strings.Lines(r.out) {
 			check.Equal(t, succeed(t, "decode", "--json", strings.Split(line, `"`)[3]), line)
 		}

@@ -7,8 +7,10 @@ import (
 	"flag"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	_ "github.com/glebarez/go-sqlite" // the "sqlite" driver
 	"github.com/go-sql-driver/mysql"
@@ -19,13 +21,22 @@ import (
 // A parser's own errors may quote the password, and a DSN that is misread can
 // pass it off as a host name. So these stand in, and doubtful DSNs are refused.
 const (
-	errNoDSN  usageError = "no database; give --dsn or set GORMID_DSN"
-	errBadDSN usageError = "the DSN is not postgres://..., mysql://..., user:password@tcp(host:port)/db or sqlite:FILE"
-	errBadURL usageError = "the DSN is not a valid URL; percent-encode any @ : / ? # or % in the user name and password"
+	errNoDSN       usageError = "no database; give --dsn or set GORMID_DSN"
+	errBadDSN      usageError = "the DSN is not postgres://..., host=... user=..., mysql://..., user:password@tcp(host:port)/db or sqlite:FILE"
+	errBadURL      usageError = "the DSN is not a valid URL; percent-encode any @ : / ? # or % in the user name and password"
+	errBadSettings usageError = "the Postgres DSN has a bad setting; write key=value with spaces between the settings, " +
+		"and put single quotes around a value that is empty or has spaces"
+)
+
+var (
+	// postgresSettings matches a DSN such as "host=db user=app".
+	postgresSettings = regexp.MustCompile(`^(\w+\s*=.*\s)?(host|port|user|password|dbname|service)\s*=`)
+	// strayPassword matches a password that would be read as part of the setting before it.
+	strayPassword = regexp.MustCompile(`(?i)(=\s*|[,;&])(ssl)?password\s*=`)
 )
 
 func dsnFlag(flags *flag.FlagSet) *string {
-	return flags.String("dsn", "", "the database: a `DSN` such as postgres://..., mysql://...,\n"+
+	return flags.String("dsn", "", "the database: a `DSN` such as postgres://..., \"host=... user=...\", mysql://...,\n"+
 		"user:password@tcp(host:port)/db or sqlite:FILE (default $GORMID_DSN)")
 }
 
@@ -35,6 +46,8 @@ func openDatabase(dsn string, readOnly bool) (*sql.DB, error) {
 	switch scheme, rest, _ := strings.Cut(dsn, ":"); {
 	case dsn == "":
 		return nil, errNoDSN
+	case postgresSettings.MatchString(dsn):
+		return openPostgresSettings(dsn)
 	case scheme == "sqlite":
 		return openSQLite(strings.TrimPrefix(rest, "//"), readOnly)
 	case !strings.HasPrefix(rest, "//"):
@@ -55,6 +68,20 @@ func openDatabase(dsn string, readOnly bool) (*sql.DB, error) {
 		return stdlib.OpenDB(*config), nil
 	}
 	return nil, errBadDSN
+}
+
+func openPostgresSettings(dsn string) (*sql.DB, error) {
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil || strayPassword.MatchString(dsn) {
+		return nil, errBadSettings
+	}
+	// The rest of a password with a space would become a key, which the server's error repeats.
+	for key := range config.RuntimeParams {
+		if strings.ContainsFunc(key, unicode.IsSpace) {
+			return nil, errBadSettings
+		}
+	}
+	return stdlib.OpenDB(*config), nil
 }
 
 func openMySQL(dsn string, user *url.Userinfo) (*sql.DB, error) {

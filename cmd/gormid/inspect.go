@@ -33,6 +33,7 @@ type parts struct {
 var (
 	decimal    = regexp.MustCompile(`^\d+$`)
 	shortHex   = regexp.MustCompile(`^0[xX][[:xdigit:]]{1,16}$`)
+	floating   = regexp.MustCompile(`^\d+[.,]0+$`)
 	scientific = regexp.MustCompile(`^\d+([.,]\d+)?[eE]\+?\d{1,3}$`)
 )
 
@@ -53,8 +54,10 @@ func inspect(text string, layout snowflake.Layout, swapped bool) (facts, error) 
 		digits, base = text[2:], 16
 	case scientific.MatchString(text):
 		return facts{}, fmt.Errorf("a spreadsheet rounded this id to %s, and its digits are lost; export the column as text", excerpt.Quote(text))
+	case floating.MatchString(text):
+		return facts{}, fmt.Errorf("%s was a floating-point number, which may have changed its last digits; export the column as text", excerpt.Quote(text))
 	case !decimal.MatchString(text):
-		return facts{}, fmt.Errorf("%s is neither a snowflake (digits only) nor a UUID; give one id a line", excerpt.Quote(text))
+		return facts{}, fmt.Errorf("%s is neither a snowflake (digits only) nor a UUID", excerpt.Quote(text))
 	}
 	width := layout.TimeBits + layout.NodeBits + layout.SequenceBits + layout.ShardBits
 	id, err := strconv.ParseUint(digits, base, width)

@@ -29,7 +29,8 @@ var commands = []command{
 	{"nodes", "", "Show who holds which node, and until when", setupNodes},
 	{"recover", "", "Keep ids unique after the database has lost commits", setupRecover},
 	{"ddl", "mysql|postgres|sqlite", "Print the SQL that creates the library's tables", setupDDL},
-	{"serve", "", "Serve ids over HTTP on Leaf's routes", setupServe},
+	{"serve", "[COUNTER...]", "Serve ids over HTTP on Leaf's routes", setupServe},
+	{"version", "", "Print the version of this program", setupVersion},
 }
 
 type console struct {
@@ -47,6 +48,9 @@ func main() {
 }
 
 func run(c console, args []string) int {
+	if len(args) == 1 && slices.Contains([]string{"-version", "--version"}, args[0]) {
+		args = []string{"version"}
+	}
 	if len(args) == 2 && args[0] == "help" {
 		args = []string{args[1], "--help"}
 	}
@@ -71,6 +75,8 @@ func run(c console, args []string) int {
 	switch {
 	case err == nil:
 		return 0
+	case err == errInterrupted: //nolint:errorlint // anything joined to it must be printed
+		return exitFailure
 	case errors.Is(err, flag.ErrHelp):
 		fmt.Fprint(c.out, cmd.help(flags))
 		return 0
@@ -92,7 +98,7 @@ func parse(flags *flag.FlagSet, args []string) (plain []string, _ error) {
 		switch err := flags.Parse(args); {
 		case errors.Is(err, flag.ErrHelp):
 			return nil, err
-		case err != nil && strings.Contains(err.Error(), "@"):
+		case err != nil && (strings.Contains(err.Error(), "@") || strings.Contains(err.Error(), "password")):
 			return nil, usageError("a DSN is in the wrong place; write --dsn DSN")
 		case err != nil:
 			return nil, usageError(err.Error())

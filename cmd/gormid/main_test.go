@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
@@ -78,15 +80,32 @@ func parseIDs(t *testing.T, text string) (ids []int64) {
 func TestHelp(t *testing.T) {
 	for _, cmd := range commands {
 		wantMatch(t, succeed(t, "--help"), "\n  "+cmd.name+" ")
-		wantMatch(t, succeed(t, cmd.name, "--help"), "(?s)^Usage: gormid "+cmd.name+".*\n  --")
+		wantMatch(t, succeed(t, cmd.name, "--help"), "(?s)^Usage: gormid "+cmd.name+".*"+regexp.QuoteMeta(cmd.summary))
 		check.Equal(t, succeed(t, "help", cmd.name), succeed(t, cmd.name, "-h"))
 	}
+	wantMatch(t, succeed(t, "serve", "--help"), `(?s)\[COUNTER\.\.\.\].*\n  --segment NAME.*further arguments are counter names`)
+}
+
+func TestVersion(t *testing.T) {
+	wantMatch(t, succeed(t, "version"), `^gormid \S+ go1\.\S+ \w+/\w+\n$`)
+	check.Equal(t, succeed(t, "--version"), succeed(t, "version"))
+}
+
+func TestAPostgresDSNOfSettings(t *testing.T) {
+	d := testdb.New(t, "postgres")
+	c, err := pgx.ParseConfig(d.DSN)
+	check.Must(t, err)
+	dsn := fmt.Sprintf("search_path=%s host=%s port=%d user=%s password='%s' dbname=%s application_name='a://b@c' TimeZone=Asia/Shanghai",
+		d.Schema, c.Host, c.Port, c.User, c.Password, c.Database)
+	check.Equal(t, len(parseIDs(t, succeed(t, "new", "--dsn", dsn, "-n", "3"))), 3)
+	wantMatch(t, succeed(t, "nodes", "--dsn", d.DSN), "released")
 }
 
 func TestWrongUsage(t *testing.T) {
 	for args, want := range map[string]string{
 		"": "unknown command", "frob": "unknown command", "decode --frob": "not defined", "ddl": "name one of", "ddl oracle": "name one of",
-		"ddl mysql --table a.b.c": "schema.table", "nodes": "GORMID_DSN", "nodes x": "no arguments", "serve x": "no arguments",
+		"ddl mysql --table a.b.c": "schema.table", "nodes": "GORMID_DSN", "nodes x": "no arguments", "serve x": "first counter as --segment",
+		"version x": "no arguments", "decode --column=": "needs the name", "decode --column id a b": "one file",
 		"new snowflake": "GORMID_DSN", "new ulid": "name one of", "new -n -1": "negative", "new uuid --node 1": "needs no",
 		"new --node 1 --dsn x": "one or the other", "new --node 1024": "0 to 1023", "new --dsn sqlite::memory:": "needs a file",
 		"decode --layout x": "presets", "decode --layout twitter,x=1": "settings are", "decode --layout time=41": "no Epoch",
@@ -111,9 +130,12 @@ func TestNoMessageHasThePassword(t *testing.T) {
 	for _, dsn := range []string{
 		"postgres://u:hunter2@HOST/db", "postgres://u@HOST/db?password=hunter2&sslmode=x", "postgres://u:hunter2%zz@HOST/db",
 		"postgres://u:12/hunter2@HOST/db", "postgres://u:12#hunter2@HOST/db", "mysql://u:hunter2@HOST/db", "mysql://u:hunter2@tcp(HOST)/db",
-		"u:hunter2@tcp(HOST)/db", "u:hunter2/x@tcp(HOST)", "u:hunter2(HOST)/db", "oracle://u:hunter2@HOST/db", "password=hunter2",
+		"u:hunter2@tcp(HOST)/db", "u:hunter2/x@tcp(HOST)", "u:hunter2(HOST)/db", "oracle://u:hunter2@HOST/db",
+		"SETTINGS password=hunter2", "SETTINGS password='hunter2", "SETTINGS user= password=hunter2", "SETTINGS user=u;Password=hunter2",
+		"SETTINGS password=a hunter2 dbname=d", "SETTINGS sslmode=x password=hunter2",
 	} {
-		dsn = strings.Replace(dsn, "HOST", listener.Addr().String(), 1)
+		settings := fmt.Sprint("host=127.0.0.1 port=", listener.Addr().(*net.TCPAddr).Port)
+		dsn = strings.NewReplacer("HOST", listener.Addr().String(), "SETTINGS", settings).Replace(dsn)
 		t.Setenv("GORMID_DSN", dsn)
 		for _, args := range [][]string{
 			{"nodes"}, {"new", "--dsn", dsn}, {"serve", "--listen", "127.0.0.1:0"}, {dsn}, {"nodes", dsn}, {"new", dsn}, {"nodes", "--help"},
@@ -123,6 +145,12 @@ func TestNoMessageHasThePassword(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The server's own error would repeat the second word.
+func TestAPasswordWithABareSpaceIsRefused(t *testing.T) {
+	_, err := openDatabase("host=127.0.0.1 password=two words dbname=d", true)
+	check.ErrorIs(t, err, errBadSettings)
 }
 
 func TestNew(t *testing.T) {
@@ -159,7 +187,7 @@ func TestNodesMakesNoFile(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "a b?#%.db")
 	check.Equal(t, gormid("", "nodes", "--dsn", "sqlite:"+file).code, exitFailure)
 	_, err := os.Stat(file)
-	check.Equal(t, os.IsNotExist(err), true)
+	check.ErrorIs(t, err, os.ErrNotExist)
 	succeed(t, "new", "--dsn", "sqlite:"+file)
 	wantMatch(t, succeed(t, "nodes", "--dsn", "sqlite://"+file), "released")
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/gormid/gormid/uuidbin"
 )
 
+// errInterrupted is not printed, since standard error may lead to the same stalled reader.
+var errInterrupted = errors.New("interrupted")
+
 func setupNew(flags *flag.FlagSet) func(console, []string) error {
 	dsn, config := dsnFlag(flags), leaseFlags(flags)
 	count := flags.Int("count", 1, "the `NUMBER` of ids to print")
@@ -35,7 +38,8 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 		newUUID := map[string]func() [16]byte{"uuid": uuidbin.NewV7, "uuid1": uuidbin.NewV1}[kind]
 
 		// A closed pipe must not end the process before it gives its node back.
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+		signal.Ignore(syscall.SIGPIPE)
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		switch {
 		case len(args) > 1 || newUUID == nil && kind != "snowflake":
@@ -73,19 +77,41 @@ func printSnowflakes(ctx context.Context, w io.Writer, count int, g *snowflake.G
 		id, err := g.Next(ctx)
 		return types.ID(id), err
 	})
-	return errors.Join(err, g.Close())
+	if closeErr := g.Close(); closeErr != nil {
+		return errors.Join(err, closeErr)
+	}
+	return err
 }
 
+// printIDs returns when ctx ends, even from a write that its reader never takes.
 func printIDs(ctx context.Context, w io.Writer, count int, next func() (fmt.Stringer, error)) error {
+	done := make(chan error, 1)
+	go func() { done <- writeLines(w, count, next) }()
+	select {
+	case <-ctx.Done():
+		return errInterrupted
+	case err := <-done:
+		if errors.Is(err, syscall.EPIPE) {
+			return nil // the reader has all that it wants
+		}
+		return err
+	}
+}
+
+// writeLines puts only whole lines into each write. Half a snowflake, as an
+// interrupt could leave, would look like another id.
+func writeLines(w io.Writer, count int, next func() (fmt.Stringer, error)) error {
 	out := bufio.NewWriter(w)
 	for range count {
 		id, err := next()
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		if err != nil {
 			return errors.Join(err, out.Flush())
 		}
-		if _, err := fmt.Fprintln(out, id); errors.Is(err, syscall.EPIPE) {
-			return nil // the reader has all that it wants
-		} else if err != nil {
+		line := id.String() + "\n"
+		if out.Available() < len(line) {
+			_ = out.Flush() // the next write returns its error
+		}
+		if _, err := out.WriteString(line); err != nil {
 			return err
 		}
 	}

@@ -26,14 +26,15 @@ func setupServe(flags *flag.FlagSet) func(console, []string) error {
 	var s service
 	dsn, config, counterTable := dsnFlag(flags), leaseFlags(flags), counterTableFlag(flags)
 	address := flags.String("listen", "127.0.0.1:8080", "the `ADDRESS` to listen on; there is no authentication")
-	flags.Func("segment", "the `NAME` of a counter to serve; give as many as you need", func(name string) error {
+	flags.Func("segment", "the `NAME` of a counter to serve; repeat the flag for more.\n"+
+		"Once it is given, further arguments are counter names too", func(name string) error {
 		s.names = append(s.names, name)
 		return nil
 	})
 
 	return func(c console, args []string) (err error) {
 		if len(args) > 0 && len(s.names) == 0 {
-			return usageError("it takes no arguments; give counters as --segment and the database as --dsn")
+			return usageError("give the first counter as --segment NAME, and the database as --dsn")
 		}
 		s.names = append(s.names, args...)
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -70,12 +71,12 @@ func setupServe(flags *flag.FlagSet) func(console, []string) error {
 			return err
 		}
 		logger.Info("listening", "address", listener.Addr().String(), "node", s.snowflakes.Status().Node)
-		return errors.Join(serveUntil(ctx, listener, s.handler()), s.snowflakes.Close())
+		return errors.Join(serveUntil(ctx, listener, s.handler(), logger), s.snowflakes.Close())
 	}
 }
 
-// serveUntil drains the requests under way once ctx ends.
-func serveUntil(ctx context.Context, listener net.Listener, handler http.Handler) error {
+// serveUntil drains the requests under way once ctx ends, and cuts off those that take too long.
+func serveUntil(ctx context.Context, listener net.Listener, handler http.Handler, logger *slog.Logger) error {
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 5 * time.Second,
@@ -93,5 +94,9 @@ func serveUntil(ctx context.Context, listener net.Listener, handler http.Handler
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	return server.Shutdown(ctx)
+	if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	logger.Warn("closing connections whose requests did not finish in time", "waited", drainTimeout)
+	return server.Close()
 }

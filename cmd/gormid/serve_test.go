@@ -5,8 +5,10 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -15,11 +17,16 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/gormid/gormid/internal/testkit/check"
+	"github.com/gormid/gormid/internal/testkit/leasetest"
 	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/segment"
 	"github.com/gormid/gormid/snowflake"
@@ -125,9 +132,83 @@ func TestShutdownWaitsForARequestUnderWay(t *testing.T) {
 			})
 			w.Header().Set("Cache-Control", "no-store")
 			fmt.Fprint(w, len(done), r.Context().Err())
-		}))
+		}), slog.Default())
 	}()
 	_, body := get(http.DefaultClient, "http://"+listener.Addr().String())
 	check.Equal(t, body, "0 <nil>")
 	check.Must(t, <-done)
+}
+
+// oneClient is a listener in memory, so that a test with it can run on a fake clock.
+type oneClient struct {
+	net.Listener
+	conns chan net.Conn
+}
+
+func (l oneClient) Accept() (net.Conn, error) {
+	if conn, ok := <-l.conns; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (l oneClient) Close() error {
+	close(l.conns)
+	return nil
+}
+
+func TestARequestThatOutlastsShutdownIsCutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, server := net.Pipe()
+		listener := oneClient{conns: make(chan net.Conn, 1)}
+		listener.conns <- server
+		go fmt.Fprint(client, "GET / HTTP/1.1\r\nHost: test\r\n\r\n")
+
+		var log leasetest.Log
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		check.Must(t, serveUntil(ctx, listener, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			stop()
+			<-t.Context().Done()
+		}), log.Logger()))
+		wantMatch(t, log.String(), "WARN.*did not finish in time.*waited=10s")
+		_, err := client.Read(make([]byte, 1))
+		check.ErrorIs(t, err, io.EOF)
+	})
+}
+
+// mortalStore counts its calls, each of which would be a dial.
+type mortalStore struct {
+	dead  atomic.Bool
+	calls atomic.Int64
+}
+
+func (s *mortalStore) Reserve(context.Context, string, int64) (int64, error) {
+	if s.calls.Add(1); s.dead.Load() {
+		return 0, errors.New("connection refused")
+	}
+	return 1, nil
+}
+
+func TestADeadDatabaseIsAskedOnceASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var store mortalStore
+		store.dead.Store(true)
+		counters := segment.New(&store, segment.Config{Logger: slog.New(slog.DiscardHandler)})
+		defer counters.Close()
+		handler := service{counters: counters, names: []string{"n"}}.handler()
+		request := func() string {
+			w := httptest.NewRecorder()
+			handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/api/segment/get/n", nil))
+			return fmt.Sprint(w.Code, " ", strings.TrimSpace(w.Body.String()))
+		}
+		for range 1000 {
+			check.Equal(t, request(), "503 cannot issue an id now")
+			time.Sleep(2500 * time.Microsecond)
+		}
+		check.Equal(t, store.calls.Load(), 3)
+		store.dead.Store(false)
+		time.Sleep(retryPause)
+		check.Equal(t, request(), "200 1")
+	})
 }
