@@ -7,6 +7,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gormid/gormid/internal/dialect"
@@ -40,7 +41,7 @@ func (r Reader) ColumnTypes(quotedTable string) (map[string]string, error) {
 }
 
 // UniqueKeys returns the unique indexes, the primary one among them, that can be
-// searched with values for the given columns.
+// searched with values for the given columns. MySQL gives them in the order that it checks them.
 func (r Reader) UniqueKeys(quotedTable string, columns []string) ([]model.UniqueKey, error) {
 	// Each gives the parts of an index in order, under the names that MySQL uses.
 	records, err := r.ask(quotedTable, map[dialect.Family]string{
@@ -50,7 +51,8 @@ func (r Reader) UniqueKeys(quotedTable string, columns []string) ([]model.Unique
 			FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c
 			WHERE i."unique" AND NOT i.partial AND c.key ORDER BY i.seq, c.seqno`,
 		dialect.Postgres: `SELECT c.relname AS key_name, a.attname AS column_name,
-				pg_get_indexdef(i.indexrelid, k + 1, true) AS expression, pg_get_expr(i.indpred, i.indrelid) AS predicate
+				pg_get_indexdef(i.indexrelid, k + 1, true) AS expression, pg_get_expr(i.indpred, i.indrelid) AS predicate,
+				pg_get_indexdef(i.indexrelid) LIKE '%NULLS NOT DISTINCT%' AS nulls_equal
 			FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid CROSS JOIN generate_series(0, i.indnkeyatts - 1) k
 			LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[k]
 			WHERE i.indrelid = to_regclass(?) AND i.indisunique ORDER BY i.indexrelid, k`,
@@ -61,7 +63,7 @@ func (r Reader) UniqueKeys(quotedTable string, columns []string) ([]model.Unique
 			continue
 		}
 		if len(keys) == 0 || keys[len(keys)-1].Name != part["key_name"] {
-			keys = append(keys, model.UniqueKey{Name: part["key_name"], Where: model.Predicate(part["predicate"])})
+			keys = append(keys, model.UniqueKey{Name: part["key_name"], Where: model.Predicate(part["predicate"]), NullsEqual: part["nulls_equal"] == "true"})
 		}
 		key := &keys[len(keys)-1]
 		key.Parts = append(key.Parts, keyPart(part, columns))
@@ -84,7 +86,8 @@ func keyPart(part record, columns []string) model.KeyPart {
 	if len(used) != 1 {
 		return model.KeyPart{}
 	}
-	return model.KeyPart{Column: used[0], Expression: expression, Collation: part["collate_name"]}
+	prefix, _ := strconv.Atoi(part["sub_part"])
+	return model.KeyPart{Column: used[0], Expression: expression, Collation: part["collate_name"], Prefix: prefix}
 }
 
 // record is one row of an answer, by column name in lower case. NULL is "".

@@ -136,13 +136,10 @@ func (c uuidColumn) conditions(stmt *gorm.Statement, conditions []clause.Express
 			conditions[i] = clause.OrConditions{Exprs: c.conditions(stmt, v.Exprs)}
 		case clause.NotConditions:
 			conditions[i] = clause.NotConditions{Exprs: c.conditions(stmt, v.Exprs)}
-		case clause.Eq:
-			if c.is(stmt, v.Column) {
-				conditions[i] = clause.Eq{Column: v.Column, Value: c.compared(v.Value)}
-			}
-		case clause.Neq:
-			if c.is(stmt, v.Column) {
-				conditions[i] = clause.Neq{Column: v.Column, Value: c.compared(v.Value)}
+		case clause.Eq, clause.Neq, clause.Gt, clause.Gte, clause.Lt, clause.Lte: // all are declared as an Eq
+			if eq := reflect.ValueOf(v).Convert(reflect.TypeFor[clause.Eq]()).Interface().(clause.Eq); c.is(stmt, eq.Column) {
+				eq.Value = c.compared(eq.Value)
+				conditions[i] = reflect.ValueOf(eq).Convert(reflect.TypeOf(v)).Interface().(clause.Expression)
 			}
 		case clause.IN:
 			if c.is(stmt, v.Column) {

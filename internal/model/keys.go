@@ -10,15 +10,17 @@ import (
 
 // UniqueKey is a set of columns that at most one row matches.
 type UniqueKey struct {
-	Name  string // as the database knows it; empty for a key that the model declares
-	Parts []KeyPart
-	Where []clause.Expression // of a partial index
+	Name       string // as the database knows it; empty for a key that the model declares
+	Parts      []KeyPart
+	Where      []clause.Expression // of a partial index
+	NullsEqual bool                // as with NULLS NOT DISTINCT
 }
 
 // KeyPart is one column of a UniqueKey.
 type KeyPart struct {
 	Column                string
 	Expression, Collation string // as the index declares them, if it does
+	Prefix                int    // how many leading characters a MySQL index covers; 0 for all
 }
 
 // KeyOn returns the key on whole columns.
@@ -50,7 +52,7 @@ func (k UniqueKey) Columns() []string {
 
 // IsPlain reports whether k covers every row, and compares its columns as = does.
 func (k UniqueKey) IsPlain() bool {
-	return k.Where == nil && !slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return p != KeyPart{Column: p.Column} })
+	return k.Where == nil && !k.NullsEqual && !slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return p != KeyPart{Column: p.Column} })
 }
 
 // parseUniqueKeys returns the model's keys other than the primary one.
@@ -75,7 +77,7 @@ func (m *Model) parseUniqueKeys() ([]UniqueKey, error) {
 
 func keyOfIndex(index *schema.Index) (key UniqueKey) {
 	for _, f := range index.Fields {
-		key.Parts = append(key.Parts, KeyPart{f.DBName, f.Expression, f.Collate})
+		key.Parts = append(key.Parts, KeyPart{Column: f.DBName, Expression: f.Expression, Collation: f.Collate})
 	}
 	key.Where = Predicate(index.Where)
 	return key

@@ -32,6 +32,8 @@ type Column struct {
 	Field    *schema.Field
 	Tag      string        // a built-in tag, or "" if a Func makes the values
 	ShardKey *schema.Field // named by shardBy, or nil
+	// ReplacesAutoIncrement is set for an auto-increment key that Config.Tag tagged.
+	ReplacesAutoIncrement bool
 
 	source  source
 	sqlType sqlType

@@ -1,6 +1,7 @@
 package upsert
 
 import (
+	"cmp"
 	"slices"
 
 	"gorm.io/gorm/schema"
@@ -31,10 +32,17 @@ func (u *Upsert) chooseKeys() error {
 	switch name := u.conflict.OnConstraint; {
 	case u.Family == dialect.MySQL: // it handles a conflict on any key, and has no partial indexes
 		if named && !target.SameColumns(u.primary) {
-			u.keys = slices.Insert(slices.DeleteFunc(u.keys, target.SameColumns), 0, target)
+			if i := slices.IndexFunc(u.keys, target.SameColumns); i >= 0 {
+				u.keys = slices.Delete(u.keys, i, i+1)
+			}
+			u.keys = slices.Insert(u.keys, 0, target)
 		}
 		for i := range u.keys {
 			u.keys[i].Where = nil
+		}
+		if live != nil { // a row that hits several keys updates the row of the table's first
+			rank := func(k model.UniqueKey) uint { return uint(slices.IndexFunc(live.keys, k.SameColumns)) }
+			slices.SortStableFunc(u.keys, func(a, b model.UniqueKey) int { return cmp.Compare(rank(a), rank(b)) })
 		}
 	case name != "" && live == nil: // only the database knows which key has that name
 		u.keys = nil
@@ -63,6 +71,7 @@ func (u *Upsert) target() (key model.UniqueKey, named bool) {
 	if i := slices.IndexFunc(u.keys, key.SameColumns); i >= 0 {
 		key.Parts = u.keys[i].Parts
 	}
+	key.NullsEqual = slices.ContainsFunc(u.keys, func(k model.UniqueKey) bool { return k.NullsEqual && k.SameColumns(key) })
 	return key, len(key.Parts) > 0
 }
 

@@ -55,7 +55,7 @@ func (r *readBack) pairByPosition(stored *result, s search, rows []int) error {
 		return err
 	}
 	for position, row := range rows {
-		if r.found[row] || len(matches[position]) != 1 {
+		if r.found[row] || len(matches[position]) != 1 || r.cameLater(row, stored, matches[position][0]) {
 			continue
 		}
 		if !s.key.IsPlain() && r.behindMiddleware() {

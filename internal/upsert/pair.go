@@ -47,12 +47,34 @@ func (r *readBack) pairEqual(from *result, key model.UniqueKey, rows []int) erro
 		if r.found[row] || len(matches) == 0 || len(matches) > 1 && from != r.returned {
 			continue
 		}
-		untaken := slices.IndexFunc(matches, func(s *storedRow) bool { return s.takenBy == nobody })
-		if err := r.pair(row, from, matches[max(untaken, 0)]); err != nil {
+		stored := matches[max(0, slices.IndexFunc(matches, func(s *storedRow) bool { return s.takenBy == nobody }))]
+		if r.cameLater(row, from, stored) {
+			continue
+		}
+		if err := r.pair(row, from, stored); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// cameLater reports whether a stored row was inserted by a later row of the
+// statement. The row cannot have hit that one, so it hit another key.
+func (r *readBack) cameLater(row int, from *result, stored *storedRow) bool {
+	n := slices.IndexFunc(from.columns, func(c resultColumn) bool { return r.fresh[c.name] != nil && c.field.Serializer == nil })
+	if len(r.keys) < 2 || n < 0 {
+		return false
+	}
+	column := from.columns[n].name
+	if r.generatedFor[column] == nil {
+		r.generatedFor[column] = map[string]int{}
+		for row, value := range slices.Backward(r.sent[column]) {
+			if r.fresh[column][row] {
+				r.generatedFor[column][textOf([]any{value}, r.Family)] = row
+			}
+		}
+	}
+	return r.generatedFor[column][textOf([]any{stored.value(n)}, r.Family)] > row
 }
 
 // pairLeftovers pairs the last rows with the last of RETURNING's, in order, if no

@@ -3,6 +3,7 @@ package upsert
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"gorm.io/gorm"
@@ -118,6 +119,17 @@ func writeMatch(q *gorm.Statement, key model.UniqueKey, values []any) {
 			q.SQL.WriteString("(" + part.Expression + ") = (SELECT " + part.Expression + " FROM (SELECT ")
 			q.AddVar(q, values[i])
 			q.SQL.WriteString(" AS " + column + ") AS inserted)")
+			continue
+		case part.Prefix > 0:
+			// LIKE lets the server use the index, and LEFT makes the match exact.
+			prefix := gorm.Expr("LEFT(?, "+strconv.Itoa(part.Prefix)+")", values[i])
+			q.SQL.WriteString(column + " LIKE CONCAT(REPLACE(")
+			q.AddVar(q, prefix)
+			q.SQL.WriteString(", '!', '!!'), '%') ESCAPE '!' AND LEFT(" + column + ", " + strconv.Itoa(part.Prefix) + ") = ")
+			q.AddVar(q, prefix)
+			continue
+		case values[i] == nil:
+			q.SQL.WriteString(column + " IS NULL")
 			continue
 		case part.Collation != "":
 			column += " COLLATE " + part.Collation

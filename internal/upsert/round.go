@@ -23,6 +23,13 @@ func (r *readBack) round(key model.UniqueKey, rows []int) error {
 			columnType = r.db.DataTypeOf(field)
 		}
 		cast, sent := castFor(columnType, r.Family), r.sent[field.DBName]
+		if r.Family == dialect.MySQL && strings.HasPrefix(columnType, "char") { // it drops trailing spaces
+			for _, row := range rows {
+				if text, ok := sent[row].(string); ok {
+					sent[row] = strings.TrimRight(text, " ")
+				}
+			}
+		}
 		if cast == "" {
 			continue
 		}

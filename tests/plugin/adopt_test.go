@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 
 	"gorm.io/gorm"
@@ -135,4 +136,48 @@ func TestAFakeServesTestsThatRollBack(t *testing.T) {
 		}
 		check.Equal(t, runs[1], runs[0])
 	})
+}
+
+func TestLeavingOutTheKeyStillAsksForANewOne(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, book := use(t, d.Gorm(t, &Author{}, &Book{}), gormid.Config{Tag: autoIncrementKeys}), Book{}
+		check.Must(t, db.Omit("AuthorID").Create(&book).Error)
+		ids := []uint{book.ID}
+		for _, tx := range []*gorm.DB{db.Omit("ID", "AuthorID"), db.Omit("books.id", "AuthorID"), db.Select("CreatedAt")} {
+			check.Must(t, tx.Create(&book).Error)
+			next := Book{} // auto-increment would have taken this one's id
+			check.Must(t, db.Omit("AuthorID").Create(&next).Error)
+			ids = append(ids, book.ID, next.ID)
+			if tx := db.Session(&gorm.Session{DryRun: true}).Omit("ID").Create(&next); !strings.Contains(tx.Statement.SQL.String(), db.Statement.Quote("id")+") VALUES") {
+				t.Fatal(tx.Statement.SQL.String())
+			}
+		}
+		var stored []uint
+		check.Must(t, db.Model(&Book{}).Order("id").Pluck("id", &stored).Error)
+		check.Equal(t, stored, ids)
+	})
+}
+
+func TestAForeignKeyThatIsTooNarrowIsAnError(t *testing.T) {
+	type Picture struct {
+		ID      int
+		AlbumID int32
+		CoverID *uint32
+		Cover   *Topic `gorm:"constraint:-"`
+	}
+	type Album struct {
+		ID       int64
+		Pictures []Picture `gorm:"constraint:-"`
+	}
+	d := testdb.New(t, "sqlite")
+	db := use(t, d.Gorm(t, &Topic{}, &Album{}, &Picture{}), gormid.Config{Tag: autoIncrementKeys})
+	album := Album{Pictures: make([]Picture, 1)}
+	check.ErrorHas(t, db.Create(&album).Error, "Picture.AlbumID", "int32 cannot hold Album.ID")
+	check.ErrorHas(t, db.Create(&Picture{Cover: &Topic{}}).Error, "Picture.CoverID", "uint32 cannot hold Topic.ID")
+	check.Must(t, db.Omit("Pictures").Create(&album).Error)
+	check.ErrorHas(t, db.Model(&album).Association("Pictures").Append(&Picture{}), "Picture.AlbumID")
+	check.Must(t, db.Create(&Album{ID: 7, Pictures: make([]Picture, 1)}).Error)
+	var links []int32
+	check.Must(t, db.Model(&Picture{}).Pluck("album_id", &links).Error)
+	check.Equal(t, links, []int32{7})
 }

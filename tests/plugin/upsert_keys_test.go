@@ -54,6 +54,7 @@ func TestUpsertsOnAKeyThatItsColumnRounds(t *testing.T) {
 		upsertRounded(t, db, upsert, millis, times)
 		upsertRounded(t, db, upsert, "decimal(8,2)", []float64{1.234, 2.345, 3.456})
 		upsertRounded(t, db, upsert, "decimal(8,1)", []string{"1.234", "2.345", "3.456"})
+		upsertRounded(t, db, upsert, "char(5)", []string{"a ", "b", "c  "})
 		upsertRounded(t, db, upsert, "float4", []float64{1.1, 2.2, 3.3})
 	})
 }
@@ -211,4 +212,58 @@ func TestASaveThatNearlyFillsTheParameterLimit(t *testing.T) {
 		check.Equal(t, saved, cards)
 		wantStored(t, db, "id", cards...)
 	})
+}
+
+type Contact struct {
+	ID    types.ID `gorm:"primaryKey;snowflake"`
+	Email string   `gorm:"size:9;uniqueIndex"`
+	Phone string   `gorm:"size:9;uniqueIndex"`
+	Age   int
+}
+
+func TestARowThatHitsTwoKeysGetsTheIDOfTheUpdatedRow(t *testing.T) {
+	inAndOutOfTransactions(t, func(t *testing.T, d testdb.DB, upsert func(*gorm.DB, any)) {
+		db := open(t, d, &Contact{})
+		check.Must(t, db.Create([]Contact{{Email: "a", Phone: "1"}, {Email: "b", Phone: "2"}}).Error)
+		for n, column := range []string{"phone", "email"} {
+			both, updated := Contact{Email: "b", Phone: "1", Age: n + 1}, Contact{}
+			upsert(db.Clauses(clause.OnConflict{Columns: []clause.Column{{Name: column}}, DoUpdates: setAge}), &both)
+			check.Must(t, db.Take(&updated, "age = ?", n+1).Error)
+			check.Equal(t, both.ID, updated.ID)
+		}
+	})
+}
+
+func TestASkippedRowNeverGetsTheIDOfALaterOne(t *testing.T) {
+	inAndOutOfTransactions(t, func(t *testing.T, d testdb.DB, upsert func(*gorm.DB, any)) {
+		db, old := open(t, d, &Contact{}), Contact{Email: "a", Phone: "1"}
+		check.Must(t, db.Create(&old).Error)
+		list := []Contact{{Email: "c", Phone: "1"}, {Email: "c", Phone: "3"}}
+		upsert(db.Clauses(doNothing), list)
+		check.Equal(t, list[0].ID, old.ID)
+		wantStored(t, db, "id", old, list[1])
+	})
+}
+
+func TestUpsertsOnIndexesThatEquateOtherValues(t *testing.T) {
+	text := func(s string) *string { return &s }
+	for name, c := range map[string]struct {
+		kinds         []string
+		column        string
+		first, second *string
+	}{
+		"a prefix": {[]string{"mysql", "mariadb"}, "varchar(9), UNIQUE (value(3))", text("a!%d"), text("a!%e")},
+		"NULLs":    {[]string{"postgres"}, "text, UNIQUE NULLS NOT DISTINCT (age, value)", nil, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testdb.On(t, c.kinds, func(t *testing.T, d testdb.DB) {
+				db := open(t, d).Table("t").Clauses(doNothing).Session(&gorm.Session{})
+				testdb.Exec(t, d.SQL(t), "CREATE TABLE t (id bigint PRIMARY KEY, age bigint, value "+c.column+")")
+				list := []Reading[*string]{{Value: c.first}, {Value: text("a!x")}, {Value: c.second}}
+				check.Must(t, db.Create(list).Error)
+				wantStored(t, db, "id", list[:2]...)
+				check.Equal(t, list[2].ID, list[0].ID)
+			})
+		})
+	}
 }

@@ -2,6 +2,7 @@ package plugin_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"gorm.io/gorm"
@@ -82,5 +83,35 @@ func TestSaveKeepsAStoredValueUnlessTheColumnIsNamed(t *testing.T) {
 			check.Must(t, clear(want).Error)
 			wantStored(t, db, "id", want)
 		}
+	})
+}
+
+func TestWhatStoredNothingLeavesNoValueForUpdateAll(t *testing.T) {
+	updateAll := clause.OnConflict{Columns: email, UpdateAll: true}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, old := open(t, d, &Badge{}), Badge{Email: "a"}
+		check.Must(t, db.Create(&old).Error)
+		refused, logged := Badge{Email: "a"}, Badge{Email: "a"}
+		check.ErrorHas(t, db.Create(&refused).Error)
+		db.ToSQL(func(tx *gorm.DB) *gorm.DB { return tx.Clauses(updateAll).Create(&logged) })
+		for _, again := range []Badge{refused, logged} {
+			check.Must(t, db.Clauses(updateAll).Create(&again).Error)
+			check.Equal(t, again, old)
+		}
+	})
+}
+
+// The manual offers this for transactions that are retried.
+func TestACreateOnlyFieldSurvivesARetryAfterARollback(t *testing.T) {
+	type Pass struct {
+		ID     types.ID   `gorm:"primaryKey;snowflake"`
+		Ticket types.UUID `gorm:"uuidbin;<-:create"`
+		Email  string     `gorm:"size:9;unique"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d, &Pass{}).Clauses(clause.OnConflict{Columns: email, UpdateAll: true}).Session(&gorm.Session{})
+		ours, theirs, tx := Pass{Email: "a"}, Pass{Email: "a"}, db.Begin()
+		check.Must(t, errors.Join(tx.Create(&ours).Error, tx.Rollback().Error, db.Create(&theirs).Error, db.Create(&ours).Error))
+		check.Equal(t, ours, theirs)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
@@ -49,6 +50,8 @@ func testLoud[K comparable](t *testing.T, keys []K) {
 			}, scanRow, "B"},
 			{`Where("id", ids)`, func(db *gorm.DB) (any, error) { return ids(db.Where("id", []K{w.a, w.b})) },
 				func(db *gorm.DB) (any, error) { return ids(db.Where("id IN ?", []K{w.a, w.b})) }, "[A B]"},
+			{`clause.Eq{Value: ids}`, func(db *gorm.DB) (any, error) { return ids(db.Where(clause.Eq{Column: "id", Value: []K{w.a, w.b}})) },
+				func(db *gorm.DB) (any, error) { return ids(db.Where(clause.IN{Column: "id", Values: []any{w.a, w.b}})) }, "[A B]"},
 			{`First(&row, pointer)`, func(db *gorm.DB) (any, error) { return find[Van[K]](db, (*K)(nil)) },
 				func(db *gorm.DB) (any, error) { return ids(db.Where("id = ?", (*K)(nil))) }, "[]"},
 		} {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
@@ -106,6 +107,7 @@ func TestUUIDsAsText(t *testing.T) {
 			check.Must(t, db.First(&Everything{}, "uuid = ? AND swapped_uuid = ?", u, swapped).Error)
 		}
 		check.Must(t, db.Where("uuid", []string{canonical}).First(&Everything{}).Error)
+		check.Must(t, db.Where(clause.Gte{Column: "uuid", Value: canonical}, clause.Lte{Column: "uuid", Value: canonical}).First(&Everything{}).Error)
 
 		for _, write := range []*gorm.DB{
 			db.Model(&Everything{ID: 1}).Update("uuid", "nonsense"),

@@ -1,0 +1,91 @@
+package create
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/rows"
+)
+
+// link is a foreign key to a 64-bit integer that GORM may set wrongly, because the
+// foreign key is a string or a narrower integer.
+type link struct {
+	*schema.Reference
+	relation *schema.Relationship
+}
+
+func riskyLinks(s *schema.Schema) (links []link) {
+	r := &s.Relationships
+	for _, relation := range slices.Concat(r.BelongsTo, r.HasOne, r.HasMany, r.Many2Many) {
+		for _, ref := range relation.References {
+			if ref.PrimaryKey == nil || !rows.IsInteger(ref.PrimaryKey.IndirectFieldType) {
+				continue
+			}
+			key, foreign := ref.PrimaryKey.IndirectFieldType, ref.ForeignKey.IndirectFieldType
+			isString := foreign.Kind() == reflect.String && relation.Type == schema.BelongsTo && model.IsIDType(key)
+			// The far side of a many2many gets its ids only after this statement's INSERT.
+			isNarrow := rows.IsInteger(foreign) && foreign.Bits() < key.Bits() && (ref.OwnPrimaryKey || relation.Type == schema.BelongsTo)
+			if isString || isNarrow {
+				links = append(links, link{ref, relation})
+			}
+		}
+	}
+	return links
+}
+
+// checkLinks runs when belongs-to associations are saved, and the others are not yet.
+func (c *Callbacks) checkLinks(db *gorm.DB) {
+	stmt := db.Statement
+	if db.Error != nil || stmt.Schema == nil || len(c.entry(stmt.Schema).links) == 0 {
+		return
+	}
+	var list rows.Rows
+	if list.Load(&gorm.Statement{Schema: stmt.Schema, ReflectValue: stmt.ReflectValue, Context: stmt.Context}) != nil {
+		return // GORM links nothing in such a value
+	}
+	selected, restricted := stmt.SelectAndOmitColumns(true, false)
+	for _, l := range c.entry(stmt.Schema).links {
+		if saved, named := selected[l.relation.Name]; !saved && (named || restricted) {
+			continue
+		}
+		for i := range list.Len() {
+			if err := c.checkLink(l, &list, i); err != nil {
+				_ = db.AddError(err)
+				return
+			}
+		}
+	}
+}
+
+func (c *Callbacks) checkLink(l link, list *rows.Rows, i int) error {
+	related, owner := rows.Unwrap(list.Get(i, l.relation.Field)), list.Struct(i)
+	if rows.IsZero(related) {
+		return nil
+	}
+	if !l.OwnPrimaryKey {
+		owner = related
+	}
+	id, foreign := rows.Unwrap(rows.FieldOf(owner, l.PrimaryKey)), l.ForeignKey.IndirectFieldType
+	switch {
+	case !id.IsValid():
+	case foreign.Kind() == reflect.String:
+		// GORM has made one character of the id. The id types prevent that by
+		// themselves, except in a model that has no field of theirs.
+		if got := rows.Unwrap(list.Get(i, l.ForeignKey)); got.IsValid() && got.Equal(id.Convert(foreign)) {
+			list.Set(i, l.ForeignKey, func(v reflect.Value) { rows.SetInteger(v, id.Int()) })
+		}
+	case !id.Convert(foreign).Convert(id.Type()).Equal(id) && c.isTagged(l.PrimaryKey):
+		return model.FieldError(l.ForeignKey, fmt.Errorf("a %v cannot hold %s.%s, which is %d; give it that field's type",
+			foreign, l.PrimaryKey.Schema.Name, l.PrimaryKey.Name, id.Interface()))
+	}
+	return nil
+}
+
+func (c *Callbacks) isTagged(field *schema.Field) bool {
+	return slices.ContainsFunc(c.entry(field.Schema).Columns, func(column *model.Column) bool { return column.Field == field })
+}
