@@ -83,7 +83,9 @@ func TestTickArithmeticMatchesBigIntegers(t *testing.T) {
 		seconds, rest := nanos.QuoRem(nanos.Add(nanos, big.NewInt(l.Epoch.UnixNano())), big.NewInt(1e9), new(big.Int))
 		got := l.Decode(tick).Time
 		if seconds.BitLen() > 60 {
-			check.Equal(t, got.Unix() > 1<<59, true) // saturated, not wrapped
+			if got.Unix() <= 1<<59 {
+				t.Fatalf("tick %d wrapped round to %v", tick, got)
+			}
 			continue
 		}
 		check.Equal(t, got, time.Unix(seconds.Int64(), rest.Int64()).UTC())

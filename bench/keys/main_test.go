@@ -15,6 +15,8 @@ func TestEveryKindOfKeyIsMeasuredAndDrawn(t *testing.T) {
 	testdb.Env(t, "POSTGRES_BIN")
 	r, err := databases[1].measure(batch)
 	check.Must(t, err)
-	check.Equal(t, slices.Min(r.megabytes) > 0.1, true)
+	if slices.Min(r.megabytes) <= 0.1 {
+		t.Fatalf("the tables have %v MB", r.megabytes)
+	}
 	check.Equal(t, strings.Count(chart([]results{r}), "<rect x="), len(kinds))
 }

@@ -93,6 +93,9 @@ func keyPart(part record, columns []string) model.KeyPart {
 // record is one row of an answer, by column name in lower case. NULL is "".
 type record map[string]string
 
+// missingTable matches MySQL's error number, and Vitess's words for a table that is in no VSchema.
+var missingTable = regexp.MustCompile(`1146|table \S+ not found`)
+
 func (r Reader) ask(quotedTable string, queries map[dialect.Family]string) ([]record, error) {
 	var (
 		result *sql.Rows
@@ -109,7 +112,7 @@ func (r Reader) ask(quotedTable string, queries map[dialect.Family]string) ([]re
 		return nil, ErrUnknownDialect
 	}
 	if err != nil {
-		if strings.Contains(err.Error(), "1146") { // MySQL's number for a missing table
+		if missingTable.MatchString(err.Error()) {
 			err = nil
 		}
 		return nil, err

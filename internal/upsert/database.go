@@ -22,6 +22,7 @@ type Database struct {
 
 	tables                 sync.Map // of *description, by quoted name
 	lacksSnapshotIsolation atomic.Bool
+	isVitess               atomic.Bool // known once lacksSnapshotIsolation is
 }
 
 // description is what the database says of a table.
@@ -66,6 +67,7 @@ func (u *Upsert) hasSnapshotIsolation() (on bool) {
 	}
 	err := u.pool.QueryRowContext(u.db.Statement.Context, "SELECT @@innodb_snapshot_isolation").Scan(&on)
 	if err != nil && strings.Contains(strings.ToLower(err.Error()), "unknown system variable") {
+		u.isVitess.Store(strings.Contains(err.Error(), "vttablet"))
 		u.lacksSnapshotIsolation.Store(true)
 	}
 	return on

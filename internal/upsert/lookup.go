@@ -13,7 +13,8 @@ import (
 // database's collation pairs the rows, and a locking read never turns into a scan.
 func (r *readBack) lookUp(s search, rows []int) error {
 	limit := maxRows
-	if r.lastTry || r.behindMiddleware() { // middleware routes only the first SELECT of a UNION
+	// Middleware routes only the first SELECT of a UNION, and Vitess drops FOR UPDATE from those that it merges.
+	if r.lastTry || r.behindMiddleware() || s.lock && r.isVitess.Load() {
 		limit = 1
 	}
 	return inChunks(rows, limit, func(padded []int) error {

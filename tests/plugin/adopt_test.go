@@ -131,7 +131,7 @@ func TestAFakeServesTestsThatRollBack(t *testing.T) {
 
 			runs[i] = []types.ID{buyer.ID, buyer.Purchases[0].ID, types.ID(more)}
 			wantSet(t, runs[i]...)
-			check.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+			wantNoLease(t, db)
 			check.ErrorIs(t, db.First(&Buyer{}).Error, gorm.ErrRecordNotFound)
 		}
 		check.Equal(t, runs[1], runs[0])

@@ -72,3 +72,10 @@ func wantVerbs(t *testing.T, statements *testdb.Statements, want string) {
 const ticketText = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
 
 var ticket, _ = types.ParseUUID(ticketText)
+
+func wantNoLease(t *testing.T, db *gorm.DB) {
+	t.Helper()
+	if db.Migrator().HasTable("gormid_nodes") {
+		t.Fatal("the node table was made")
+	}
+}

@@ -61,7 +61,7 @@ func TestAGivenGeneratorServesManyDatabasesAndStaysOpen(t *testing.T) {
 	for range 2 {
 		db := testdb.New(t, "sqlite").Gorm(t, &Order{})
 		check.Must(t, errors.Join(db.Use(ids), db.Create(&Order{}).Error))
-		check.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+		wantNoLease(t, db)
 	}
 	check.Must(t, errors.Join(ids.Close(), g.Status().Err))
 	if ids.Snowflake() != g {
@@ -95,7 +95,7 @@ func TestWhenNothingIsLeased(t *testing.T) {
 	db.DryRun = false
 	check.ErrorHas(t, db.Create(&Order{}).Error, "Order.ID", "holds no lease")
 
-	check.Equal(t, db.Migrator().HasTable("gormid_nodes"), false)
+	wantNoLease(t, db)
 }
 
 func TestPluginsInGormConfigLeaseFromTheMainDatabase(t *testing.T) {
