@@ -92,7 +92,7 @@ func (d *decoder) decodeLines(l *lines) error {
 		case heading == "" && d.good+d.bad == 0 && isHeading(cell) && len(cell) != 32 && len(cell) != 36:
 			heading, headingLine = cell, l.number
 		default:
-			d.looksExported = d.looksExported || heading != "" && d.good == 0 && isHeading(cell) && len(cell) < 32
+			d.looksExported = d.looksExported || d.good == 0 && isHeading(cell) && len(cell) < 32
 			d.decode("line", l.number, cell)
 		}
 	}

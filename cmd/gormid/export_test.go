@@ -70,7 +70,7 @@ func TestAFaultInAnExportIsNamed(t *testing.T) {
 }
 
 func TestWithoutTheFlagAnExportPointsToIt(t *testing.T) {
-	for _, input := range []string{"id,a\n$1,x\n", "$1;x\n", "a\tid\n1\t$1\n", "Orders\n\nid\n$1\n"} {
+	for _, input := range []string{"id,a\n$1,x\n", "$1;x\n", "a\tid\n1\t$1\n", "Orders\n\nid\n$1\n", "Made on 2024-01-02\nid\n$1\n"} {
 		wantMatch(t, gormid(withIDs(input), "decode").err, "--column NAME\n$")
 	}
 	wantMatch(t, gormid(withIDs("id\n$1\n7,09905e+18\nNULL\n"), "decode").err, "could not be decoded\n$")
