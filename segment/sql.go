@@ -7,16 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/gormid/gormid/internal/sqltable"
 )
 
-const (
-	startTimeout = 15 * time.Second
-	restoreWait  = time.Second
-)
+const startTimeout = 15 * time.Second
 
 // SQLConfig says where counters are kept. The zero value works.
 type SQLConfig struct {
@@ -34,7 +32,9 @@ type SQLConfig struct {
 type sqlStore struct {
 	table  *sqltable.Table
 	config SQLConfig
-	used   atomic.Bool // the table has had rows
+
+	base       atomic.Int64              // the mark row's max_id at the last grant, or 1 with no gap; 0 before the first grant
+	emptySince atomic.Pointer[time.Time] // nil unless the table was found empty since then
 }
 
 // SQL returns a store in db, which may be MySQL, MariaDB, Postgres or SQLite.
@@ -70,7 +70,7 @@ func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, er
 // raise lifts the counter above r.floor and r.had, and reserves r.n ids from
 // there. The database's collation decides which names are one counter.
 func (s *sqlStore) raise(ctx context.Context, r request) (g grant, err error) {
-	if r.name == sqltable.CounterMarkRow {
+	if strings.EqualFold(strings.TrimSpace(r.name), sqltable.CounterMarkRow) {
 		return g, errors.New("that name is kept for gormid's own use; choose another")
 	}
 	insertErrs := map[string]error{}
@@ -82,7 +82,8 @@ func (s *sqlStore) raise(ctx context.Context, r request) (g grant, err error) {
 		var missing string
 		switch {
 		case err == nil:
-			s.used.Store(true)
+			s.base.Store(max(g.base, 1))
+			s.emptySince.Store(nil)
 			return g, nil
 		case errors.Is(err, errNoMarkRow):
 			missing = sqltable.CounterMarkRow
@@ -145,28 +146,11 @@ func (s *sqlStore) insert(ctx context.Context, name string) error {
 		if err := tx.CheckKey(ctx); err != nil {
 			return err
 		}
-		description := sql.NullString{String: tx.Mark, Valid: name == sqltable.CounterMarkRow}
-		_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step, description) VALUES (?, 1, ?, ?)", name, defaultStep, description)
+		maxID, description := int64(1), sql.NullString{String: tx.Mark, Valid: name == sqltable.CounterMarkRow}
+		if base := s.base.Load(); description.Valid && base > 0 {
+			maxID, description.String = base, "lost" // this is no mark, so the counters jump
+		}
+		_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step, description) VALUES (?, ?, ?, ?)", name, maxID, defaultStep, description)
 		return err
 	})
-}
-
-// awaitRestore pauses if the table has become empty. A MySQL dump creates the
-// table just before it loads the rows, and fails if one of them is there.
-func (s *sqlStore) awaitRestore(ctx context.Context) error {
-	if !s.used.Load() {
-		return nil
-	}
-	err := s.table.Read(ctx, func(tx sqltable.Tx) error {
-		return tx.QueryRow(ctx, "SELECT max_id FROM {table} LIMIT 1").Scan(new(int64))
-	})
-	if !errors.Is(err, sql.ErrNoRows) {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(restoreWait):
-		return nil
-	}
 }

@@ -83,7 +83,7 @@ func (r *renewer) findOnAnotherTable(ctx context.Context, others []*renewer) *re
 		windows[other] = other.source.window()
 	}
 	s, err := r.holder.Store.Read(ctx, 0, math.MaxInt64)
-	if err != nil {
+	if err != nil || s.Recovery().Active(r.source.currentTick()) { // one table may have forgotten the other lease
 		return nil
 	}
 	for other, w := range windows {
