@@ -23,9 +23,9 @@ type run struct {
 	end   atomic.Uint64 // the last one of the run, or 0 if there is no run
 
 	// The source's mutex guards the rest.
-	timer   *time.Timer   // nil if the source makes no runs
-	firesAt time.Duration // 0 unless the timer is set
-	singles int64         // ids that were taken one at a time since the clock last ticked
+	timer    *time.Timer // nil if the source makes no runs
+	timerSet bool        // by the clock as it is now
+	singles  int64       // ids that were taken one at a time since the clock last ticked
 }
 
 // ended is above every id, with room for any number of late additions.
@@ -49,7 +49,7 @@ func (s *source) allowRuns() {
 	s.run.timer = time.AfterFunc(time.Hour, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.run.firesAt = 0
+		s.run.timerSet = false
 		s.endRun()
 	})
 	s.run.timer.Stop()
@@ -61,14 +61,11 @@ func (s *source) startRunIfBusy(elapsed time.Duration) {
 	if r.singles++; r.timer == nil || r.singles < min(busyAfter, 1+mask(s.layout.SequenceBits)/2) || s.sequence.left == 0 {
 		return
 	}
-	// In a burst the sequence is ahead of the clock, and its ids stay fresh for longer.
-	ends := s.tickEnds
-	if s.sequence.tick > s.sequence.seen {
-		ends = elapsed + s.clock.until(s.layout.endOf(s.sequence.tick), elapsed)
-	}
-	if r.firesAt == 0 || r.firesAt > ends {
-		r.firesAt = ends
-		r.timer.Reset(ends - elapsed)
+	// A timer that is still set fires at the end of this tick or of an earlier one.
+	if !r.timerSet {
+		// In a burst the sequence is ahead of the clock, and its ids stay fresh for longer.
+		r.timer.Reset(s.clock.until(s.layout.endOf(max(s.sequence.tick, s.sequence.seen)), elapsed))
+		r.timerSet = true
 	}
 	first, count := s.sequence.take(maxRun)
 	r.taken.Store(uint64(first>>shift) - 1)

@@ -109,6 +109,7 @@ func (s *source) correct(r reading) time.Time {
 	s.mu.Lock()
 	elapsed := s.elapsed()
 	s.endRun()
+	s.run.timerSet = false
 	s.clock, s.tickEnds = s.clock.corrected(r, elapsed), 0
 	now := s.clock.now(elapsed)
 	warnings := s.monitor.check(r, now)
