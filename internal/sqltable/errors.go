@@ -66,6 +66,13 @@ func (t *Table) mayBeDemoted(err error) bool {
 	return t.Dialect != SQLite && isReadOnly(err) || t.Dialect == MySQL && errors.Is(err, driver.ErrBadConn)
 }
 
+// mayLag reports whether err may come from a primary of Group Replication that
+// has not yet applied another primary's CREATE TABLE.
+func (t *Table) mayLag(ctx context.Context, err error) (several bool) {
+	return t.Dialect == MySQL && t.created.Load() && IsMissing(err) &&
+		t.db.QueryRowContext(ctx, "SELECT NOT @@group_replication_single_primary_mode").Scan(&several) == nil && several
+}
+
 // saysReadOnly asks a MySQL server whether it refuses writes.
 func (t *Table) saysReadOnly(ctx context.Context) bool {
 	return t.db.QueryRowContext(ctx, "SHOW VARIABLES WHERE Value = 'ON' AND Variable_name IN "+

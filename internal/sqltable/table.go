@@ -21,6 +21,7 @@ type Table struct {
 	quoted       string
 	wrapped      bool // the driver keeps a transaction open around ours
 
+	created     atomic.Bool                 // Ensure has found the table or made it
 	markQueries atomic.Pointer[[]markQuery] // nil until they are chosen
 	keyedMark   atomic.Value                // the mark under which the key was last seen
 }
@@ -104,6 +105,7 @@ func (t *Table) inTransaction(ctx context.Context) (bool, error) {
 func (t *Table) Ensure(ctx context.Context) error {
 	probeErr := t.probe(ctx)
 	if probeErr == nil {
+		t.created.Store(true)
 		return t.check(ctx)
 	}
 	if err := t.refuseShardedKeyspace(ctx, probeErr); err != nil {
@@ -111,6 +113,7 @@ func (t *Table) Ensure(ctx context.Context) error {
 	}
 	ddl := t.format.ddl(t.Dialect, t.quoted)
 	createErr := t.explainRefusal(ctx, t.create(ctx, ddl))
+	t.created.Store(createErr == nil)
 	switch err := t.probe(ctx); {
 	case err == nil:
 		return t.check(ctx)

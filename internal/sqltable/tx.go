@@ -11,7 +11,11 @@ import (
 	"time"
 )
 
-const conflictPause = 20 * time.Millisecond
+const (
+	conflictPause = 20 * time.Millisecond
+	// longestLag is how long one primary may take to get a table from another.
+	longestLag = 3 * time.Second
+)
 
 // Tx is a transaction on a Table. In its queries {table} stands for the quoted
 // name, {key} for the key column and ? for an argument.
@@ -56,11 +60,12 @@ func (t *Table) Write(ctx context.Context, f func(Tx) error) error {
 	}
 }
 
-// transact tries again for as long as other transactions are in the way.
+// transact tries again for as long as other transactions are in the way, and for
+// a short time if the table has not yet reached this server.
 func (t *Table) transact(ctx context.Context, write bool, f func(Tx) error) error {
-	for {
+	for began := time.Now(); ; {
 		err := t.transactOnce(ctx, write, f)
-		if !isConflict(err) {
+		if !isConflict(err) && (time.Since(began) > longestLag || !t.mayLag(ctx, err)) {
 			return err
 		}
 		select {

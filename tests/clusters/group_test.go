@@ -34,21 +34,33 @@ func (b *balancer) Connect(context.Context) (driver.Conn, error) {
 
 func (*balancer) Driver() driver.Driver { return mysql.MySQLDriver{} }
 
+// newGroupSchema returns an empty schema, as reached through each primary.
+func newGroupSchema(t *testing.T) (a, b testdb.DB) {
+	a = testdb.NewOn(t, "mysql", env(t, "GROUP_A"))
+	b = a
+	b.DSN = env(t, "GROUP_B") + a.Schema
+	waiting := b.SQL(t)
+	check.Eventually(t, "both have the schema", func() bool { return waiting.Ping() == nil })
+	return a, b
+}
+
+// balanced returns a pool that changes sides for each transaction.
+func balanced(t *testing.T, a, b testdb.DB) *sql.DB {
+	pool := sql.OpenDB(&balancer{dsns: [2]string{a.DSN, b.DSN}})
+	pool.SetMaxIdleConns(0)
+	t.Cleanup(func() { pool.Close() })
+	return pool
+}
+
 // onGroup runs f on an empty schema for each way to reach two primaries, with a pool for each client.
 func onGroup(t *testing.T, f func(t *testing.T, pools []*sql.DB)) {
 	for _, way := range []string{"each client on one primary", "behind a balancer"} {
 		t.Run(way, func(t *testing.T) {
-			a := testdb.NewOn(t, "mysql", env(t, "GROUP_A"))
-			b := a
-			b.DSN = env(t, "GROUP_B") + a.Schema
-			waiting := b.SQL(t)
-			check.Eventually(t, "both have the schema", func() bool { return waiting.Ping() == nil })
+			a, b := newGroupSchema(t)
 			pools := make([]*sql.DB, clients)
 			for i := range pools {
 				if pools[i] = []testdb.DB{a, b}[i%2].SQL(t); way == "behind a balancer" {
-					pools[i] = sql.OpenDB(&balancer{dsns: [2]string{a.DSN, b.DSN}})
-					pools[i].SetMaxIdleConns(0) // so that each transaction changes sides
-					t.Cleanup(func() { pools[i].Close() })
+					pools[i] = balanced(t, a, b)
 				}
 			}
 			f(t, pools)
@@ -119,6 +131,26 @@ func TestCountersOnTwoPrimaries(t *testing.T) {
 		check.Equal(t, ids[len(ids)-1], clients*100)
 		wantQuiet(t, &log)
 	})
+}
+
+func TestANewTableMayReachTheOtherPrimaryLate(t *testing.T) {
+	for _, order := range []string{"a first", "b first"} {
+		t.Run(order, func(t *testing.T) {
+			a, b := newGroupSchema(t)
+			// The lock keeps b from applying what a commits, until its connection closes.
+			lock := b.SQL(t)
+			testdb.Exec(t, lock, "FLUSH TABLES WITH READ LOCK")
+			time.AfterFunc(500*time.Millisecond, func() { lock.Close() })
+			if order == "b first" {
+				a, b = b, a
+			}
+			store, err := segment.SQL(t.Context(), balanced(t, a, b), segment.SQLConfig{})
+			check.Must(t, err)
+			first, err := store.Reserve(t.Context(), "orders", 1)
+			check.Must(t, err)
+			check.Equal(t, first, 1)
+		})
+	}
 }
 
 // wantQuiet allows each client one line about lost commits. The first change of
