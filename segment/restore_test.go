@@ -30,6 +30,8 @@ func TestAnEmptiedTableIsLeftForItsRestoreAndThenJumps(t *testing.T) {
 		}
 		check.Equal(t, reserve("a"), 1)
 		testdb.Exec(t, db, "CREATE TABLE dump AS SELECT * FROM leaf_alloc")
+		store, err = segment.SQL(t.Context(), db, segment.SQLConfig{FailoverGap: 1000}) // a process that is still idle
+		check.Must(t, err)
 
 		empty()
 		testdb.Exec(t, db, "INSERT INTO leaf_alloc SELECT * FROM dump")

@@ -33,7 +33,7 @@ type sqlStore struct {
 	table  *sqltable.Table
 	config SQLConfig
 
-	base       atomic.Int64              // the mark row's max_id at the last grant, or 1 with no gap; 0 before the first grant
+	base       atomic.Int64              // the mark row's max_id when last seen, or 1 with no gap; 0 until the table is known to have rows
 	emptySince atomic.Pointer[time.Time] // nil unless the table was found empty since then
 }
 
@@ -50,10 +50,14 @@ func SQL(ctx context.Context, db *sql.DB, config SQLConfig) (Store, error) {
 	if err == nil {
 		err = table.Ensure(ctx)
 	}
+	s := &sqlStore{table: table, config: config}
+	if err == nil && config.FailoverGap > 0 {
+		err = s.rememberBase(ctx)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("segment: %w", err)
 	}
-	return &sqlStore{table: table, config: config}, nil
+	return s, nil
 }
 
 func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, error) {

@@ -30,7 +30,7 @@ func leaseFlags(flags *flag.FlagSet) *snowflake.LeaseConfig {
 	nodeTableFlag(flags, &config.Table)
 	flags.IntVar(&config.FirstNode, "first-node", 0, "the lowest `NODE` to lease")
 	flags.IntVar(&config.Nodes, "nodes", 0, "the `COUNT` of nodes to lease from (default all)")
-	flags.DurationVar(&config.Window, "window", 0, "the `DURATION` to reserve ahead (default 5m)")
+	flags.DurationVar(&config.Window, "window", 0, "the `DURATION` to reserve ahead (by default 10s at first, growing to 5m)")
 	return &config
 }
 

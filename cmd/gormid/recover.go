@@ -37,22 +37,23 @@ func setupRecover(flags *flag.FlagSet) func(console, []string) error {
 		ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 		defer cancel()
 
-		// A database may have only one of the two tables.
+		// A database may have only one of the two tables, but a table that was named must be there.
+		named := map[string]bool{}
+		flags.Visit(func(f *flag.Flag) { named[f.Name] = true })
 		nodesErr := recoverNodes(ctx, c.out, db, nodeTable)
 		if nodesErr != nil && !errors.Is(nodesErr, errNothingToRecover) {
 			return nodesErr
 		}
-		switch err := recoverCounters(ctx, c.out, db, *counterTable); {
-		case !errors.Is(err, errNothingToRecover):
-			if err == nil && nodesErr != nil {
-				fmt.Fprintf(c.out, "%s records no lease.\n", nodeTable)
-			}
-			return err
+		countersErr := recoverCounters(ctx, c.out, db, *counterTable)
+		switch noCounters := errors.Is(countersErr, errNothingToRecover); {
+		case nodesErr != nil && (noCounters || named["table"]):
+			return errors.Join(nodesErr, countersErr)
 		case nodesErr != nil:
-			return fmt.Errorf("%w: %s records no lease, and no process has used %s with a FailoverGap; check --table, or if the table "+
-				"was lost, run \"gormid new snowflake\" with your layout and then this again", err, nodeTable, *counterTable)
+			fmt.Fprintln(c.err, "warning:", nodesErr)
+		case noCounters && !named["segment-table"]:
+			return nil
 		}
-		return nil
+		return countersErr
 	}
 }
 
@@ -64,7 +65,8 @@ func recoverNodes(ctx context.Context, out io.Writer, db *sql.DB, name string) e
 	for store := (lease.SQL{Table: table}); ; {
 		s, err := store.Read(ctx, 0, math.MaxInt64)
 		if errors.Is(err, lease.ErrNoTable) || err == nil && s.Row(lease.LayoutNode).Version == 0 {
-			return errNothingToRecover
+			return fmt.Errorf("%w: %s records no lease; check --table, or if the table was lost, "+
+				"run \"gormid new snowflake\" with your layout and then this again", errNothingToRecover, name)
 		}
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)
@@ -95,7 +97,8 @@ func recoverCounters(ctx context.Context, out io.Writer, db *sql.DB, name string
 		return tx.QueryRow(ctx, "SELECT max_id FROM {table} WHERE biz_tag = ?", sqltable.CounterMarkRow).Scan(new(int64))
 	})
 	if sqltable.IsMissing(err) || errors.Is(err, sql.ErrNoRows) {
-		return errNothingToRecover
+		return fmt.Errorf("%w: %s records no FailoverGap; check --segment-table, or if its counters went back, "+
+			"Advance each past the highest id that was issued", errNothingToRecover, name)
 	}
 	if err == nil {
 		err = table.Write(ctx, func(tx sqltable.Tx) error {

@@ -25,11 +25,17 @@ func TestRecover(t *testing.T) {
 			return first
 		}
 		check.Equal(t, reserve(), 1)
-		wantMatch(t, succeed(t, "recover", "--dsn", dsn), "leaf_alloc: every counter jumps")
+		r = gormid("", "recover", "--dsn", dsn)
+		wantMatch(t, r.out, "leaf_alloc: every counter jumps")
+		wantMatch(t, r.err, "warning: .* records no lease.*gormid new snowflake")
+		check.Equal(t, []int{r.code, gormid("", "recover", "--dsn", dsn, "--table", "typo").code}, []int{0, exitFailure})
 		check.Equal(t, []int64{reserve(), reserve()}, []int64{1002, 1003})
 
 		succeed(t, "new", "--dsn", dsn)
 		wantMatch(t, succeed(t, "nodes", "--dsn", dsn), "\nRecovery: none\n")
+		r = gormid("", "recover", "--dsn", dsn, "--segment-table", "typo")
+		check.Equal(t, r.code, exitFailure)
+		wantMatch(t, r.err, "typo records no FailoverGap")
 		testdb.Exec(t, db, "DELETE FROM gormid_nodes WHERE node = -2") // as the first release leaves the table
 		for range 2 {
 			wantMatch(t, succeed(t, "recover", "--dsn", dsn), `^gormid_nodes: new processes take spare nodes until 20\S+Z\n`)

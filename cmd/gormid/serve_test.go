@@ -33,8 +33,8 @@ import (
 )
 
 // startServer runs "gormid serve" as a process, and returns its URL.
-func startServer(t *testing.T, dsn string) (*exec.Cmd, string) {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "serve", "--listen", "127.0.0.1:0", "--segment", "orders", "a/b")
+func startServer(t *testing.T, dsn string, flags ...string) (*exec.Cmd, string) {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], slices.Concat([]string{"serve"}, flags, []string{"--listen", "127.0.0.1:0", "--segment", "orders", "a/b"})...)
 	cmd.Env = append(os.Environ(), "GORMID_RUN_MAIN=1", "GORMID_DSN="+dsn)
 	logs, err := cmd.StderrPipe()
 	check.Must(t, err)
@@ -55,6 +55,15 @@ func get(client *http.Client, url string) (int, string) {
 		return 0, fmt.Sprint(err, response.Header)
 	}
 	return response.StatusCode, string(body)
+}
+
+func TestServedCountersJumpAfterRecover(t *testing.T) {
+	d := testdb.New(t, "sqlite")
+	cmd, url := startServer(t, dsnOf(t, d), "--failover-gap", "5000")
+	succeed(t, "recover", "--dsn", dsnOf(t, d))
+	_, id := get(http.DefaultClient, url+"/api/segment/get/orders")
+	check.Equal(t, id, "5001")
+	check.Must(t, errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()))
 }
 
 func TestTwoInstancesNeverFailOrRepeat(t *testing.T) {

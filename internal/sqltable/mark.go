@@ -33,7 +33,8 @@ func (t *Table) markChoices() (choices [][]markQuery) {
 				"CASE WHEN pg_is_in_recovery() THEN 'standby' ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END",
 			"extract(epoch FROM pg_postmaster_start_time())",
 		} {
-			query := "SELECT concat_ws(' ', " + server + ", pg_relation_filenode(to_regclass(?))" + from
+			query := "SELECT concat_ws(' ', " + server + ", (SELECT oid FROM pg_database WHERE datname = current_database()), " +
+				"pg_relation_filenode(to_regclass(?))" + from
 			choices = append(choices, []markQuery{{query, []any{t.quoted}}})
 		}
 	case MySQL:

@@ -79,19 +79,14 @@ func (t *Table) transact(ctx context.Context, write bool, f func(Tx) error) erro
 // transactOnce begins and commits through the driver, never with SQL of its
 // own. A driver that wraps a test in a transaction turns these into savepoints.
 func (t *Table) transactOnce(ctx context.Context, write bool, f func(Tx) error) error {
-	conn, err := t.db.Conn(ctx)
-	if err != nil {
-		return explainWait(t.db, err)
-	}
 	life := ctx
 	if t.Dialect == SQLite {
 		// When a transaction's context ends, database/sql drops the connection,
 		// and an in-memory database would go with it.
 		life = context.WithoutCancel(ctx)
 	}
-	begun, err := conn.BeginTx(life, t.Dialect.txOptions(write))
+	conn, begun, err := t.begin(ctx, life, write)
 	if err != nil {
-		_ = conn.Close() // fails only if the connection is already dropped
 		return err
 	}
 	tx := Tx{tx: begun, table: t}
@@ -110,6 +105,24 @@ func (t *Table) transactOnce(ctx context.Context, write bool, f func(Tx) error) 
 		return fmt.Errorf("the commit was not confirmed in time: %w", ctx.Err())
 	}
 	return err
+}
+
+// begin passes over idle connections that have died, which some drivers notice only now.
+func (t *Table) begin(ctx, life context.Context, write bool) (*sql.Conn, *sql.Tx, error) {
+	for idle := t.db.Stats().Idle; ; idle-- {
+		conn, err := t.db.Conn(ctx)
+		if err != nil {
+			return nil, nil, explainWait(t.db, err)
+		}
+		tx, err := conn.BeginTx(life, t.Dialect.txOptions(write))
+		if err == nil {
+			return conn, tx, nil
+		}
+		_ = conn.Close() // fails only if the connection is already dropped
+		if idle == 0 || !errors.Is(err, driver.ErrBadConn) {
+			return nil, nil, err
+		}
+	}
 }
 
 func (tx Tx) prepareWrite(ctx context.Context) (err error) {

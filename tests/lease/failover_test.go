@@ -281,3 +281,25 @@ func TestTwoCoordinatorsAreWarnedOfOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestDeadIdleConnectionsFailNoCall(t *testing.T) {
+	d := testdb.New(t, "postgres")
+	pq := d.With("application_name=" + d.Schema)
+	pq.Driver = "postgres"
+	store, err := segment.SQL(t.Context(), withIdleConnections(t, pq, 4), segment.SQLConfig{})
+	check.Must(t, err)
+	testdb.Exec(t, d.SQL(t), "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = '"+d.Schema+"'")
+	first, err := store.Reserve(t.Context(), "n", 1)
+	check.Must(t, err)
+	check.Equal(t, first, 1)
+}
+
+func TestOneTableThatForgotALeaseIsNotTwoCoordinators(t *testing.T) {
+	var log leasetest.Log
+	db, cfg := testdb.New(t, "sqlite").SQL(t), snowflake.LeaseConfig{Layout: snowflake.Twitter(), Logger: log.Logger()}
+	cfg.Layout.Epoch = time.Now().Add(-2 * time.Hour) // no other test has this layout
+	leased(t, db, cfg)
+	testdb.Exec(t, db, "DELETE FROM gormid_nodes WHERE node >= 0", "UPDATE gormid_nodes SET host = 'another 0' WHERE node = -2")
+	leased(t, db, cfg)
+	check.Equal(t, [2]int{log.Count("may have lost commits"), log.Count("two different tables")}, [2]int{1, 0})
+}
