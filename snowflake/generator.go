@@ -29,6 +29,7 @@ type Generator struct {
 	source  *source
 	renewer *renewer // nil for a fixed node
 
+	wholeIDs         atomic.Pointer[run] // the source's run while it is open and its ids need no shard bits
 	closed           atomic.Bool
 	sealed, finished chan struct{} // closed as Close begins and ends
 	idleTimer        atomic.Pointer[time.Timer]
@@ -65,7 +66,11 @@ func New(l Layout, node int) (*Generator, error) {
 }
 
 func newGenerator(s *source, r *renewer) *Generator {
-	return &Generator{source: s, renewer: r, sealed: make(chan struct{}), finished: make(chan struct{})}
+	g := &Generator{source: s, renewer: r, sealed: make(chan struct{}), finished: make(chan struct{})}
+	if s.layout.ShardBits == 0 {
+		g.wholeIDs.Store(&s.run)
+	}
+	return g
 }
 
 // Status reports the generator's health without touching the database.
@@ -88,6 +93,7 @@ func (g *Generator) Close() error {
 		return nil
 	}
 	// Seal first, or an id could be issued in a tick that was given back.
+	g.wholeIDs.Store(nil)
 	if g.closed.Swap(true) {
 		<-g.finished
 		return nil

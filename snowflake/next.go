@@ -23,11 +23,17 @@ const (
 // past its window, it waits up to a second for the renewal.
 func (g *Generator) Next(ctx context.Context) (int64, error) {
 	// take tries the run too, but calling it would add a third to the cost.
-	if g != nil && g.source != nil && g.source.layout.ShardBits == 0 && !g.closed.Load() {
-		if id := g.source.run.take(); id != 0 {
-			return id, nil
+	if g != nil {
+		if r := g.wholeIDs.Load(); r != nil {
+			if id := r.take(); id != 0 {
+				return id, nil
+			}
 		}
 	}
+	return g.nextSlow(ctx)
+}
+
+func (g *Generator) nextSlow(ctx context.Context) (int64, error) {
 	id, _, err := g.take(ctx, 1)
 	if err == nil && g.source.layout.ShardBits > 0 {
 		id |= g.source.host.random(1 << g.source.layout.ShardBits)
