@@ -13,6 +13,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/types"
 )
 
 // result is what a RETURNING or a SELECT gave.
@@ -41,11 +42,11 @@ func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*resul
 	if err != nil {
 		return nil, err
 	}
-	r, types := &result{}, make([]reflect.Type, len(names))
+	r, targets := &result{}, make([]reflect.Type, len(names))
 	for n, name := range names {
 		c := resultColumn{name: name, field: u.model.Schema.LookUpField(name), wanted: isWanted(name)}
-		if types[n] = reflect.TypeFor[any](); c.field != nil {
-			types[n] = reflect.PointerTo(c.field.FieldType)
+		if targets[n] = reflect.TypeFor[any](); c.field != nil {
+			targets[n] = reflect.PointerTo(c.field.FieldType)
 		}
 		r.columns = append(r.columns, c)
 	}
@@ -55,7 +56,7 @@ func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*resul
 			if c.field != nil && c.field.Serializer != nil {
 				values[n] = c.field.NewValuePool.Get()
 			} else {
-				values[n] = reflect.New(types[n]).Interface()
+				values[n] = reflect.New(targets[n]).Interface()
 			}
 		}
 		if rows.Scan(values...) != nil {
@@ -109,11 +110,15 @@ func textOf(values []any, family dialect.Family) string {
 	text := make([]byte, 0, 64)
 	for _, value := range values {
 		start := len(text)
-		bound, err := driver.DefaultParameterConverter.ConvertValue(value)
-		if err != nil || bound == nil {
-			return ""
+		if _, isID := value.(types.ID); !isID { // converting the usual key would double the cost
+			var err error
+			if value, err = driver.DefaultParameterConverter.ConvertValue(value); err != nil || value == nil {
+				return ""
+			}
 		}
-		switch v := bound.(type) {
+		switch v := value.(type) {
+		case types.ID:
+			text = strconv.AppendInt(text, int64(v), 10)
 		case int64:
 			text = strconv.AppendInt(text, v, 10)
 		case string:
