@@ -79,3 +79,10 @@ func wantNoLease(t *testing.T, db *gorm.DB) {
 		t.Fatal("the node table was made")
 	}
 }
+
+// skipIfSlow leaves very large statements on SQLite, which is Go code, to runs without the race detector.
+func skipIfSlow(t *testing.T, d testdb.DB) {
+	if underRace && d.Kind == "sqlite" {
+		t.Skip("too slow under the race detector; scripts/test-versions runs it")
+	}
+}

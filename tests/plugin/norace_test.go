@@ -2,4 +2,4 @@
 
 package plugin_test
 
-const raceSlack = 0
+const underRace = false

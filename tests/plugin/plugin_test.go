@@ -168,6 +168,10 @@ func TestTableNamesDoNotGrowTheCache(t *testing.T) {
 }
 
 func TestAPlainCreateAllocatesNothingExtra(t *testing.T) {
+	slack := 0.0
+	if underRace { // a sync.Pool then drops a quarter of what it is given
+		slack = 4
+	}
 	with := dry(t, gormid.Config{})
 	without := testdb.New(t, "sqlite").Gorm(t).Session(&gorm.Session{DryRun: true, SkipDefaultTransaction: true})
 	for _, n := range []int{1, 1000} {
@@ -176,7 +180,7 @@ func TestAPlainCreateAllocatesNothingExtra(t *testing.T) {
 			clear(rows)
 			check.Must(t, with.Create(&rows).Error)
 		})
-		if preset := testing.AllocsPerRun(20, func() { check.Must(t, without.Create(&rows).Error) }); filled > preset+raceSlack {
+		if preset := testing.AllocsPerRun(20, func() { check.Must(t, without.Create(&rows).Error) }); filled > preset+slack {
 			t.Errorf("%d rows: %v allocations with the plugin, %v without", n, filled, preset)
 		}
 	}

@@ -197,6 +197,7 @@ func TestASaveThatNearlyFillsTheParameterLimit(t *testing.T) {
 		Age    int
 	}
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		skipIfSlow(t, d)
 		db, cards := open(t, d, &Card{}), make([]Card, map[bool]int{true: 8_000, false: 16_000}[d.Kind == "sqlite"])
 		check.Must(t, db.CreateInBatches(cards, 1000).Error)
 		saved := slices.Clone(cards)

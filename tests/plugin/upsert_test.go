@@ -357,6 +357,7 @@ func TestStatementCounts(t *testing.T) {
 
 func TestTenThousandUpserts(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		skipIfSlow(t, d)
 		db := open(t, d, &Account{})
 		check.Must(t, db.CreateInBatches(accounts(0, 5000), 500).Error)
 		db, statements := testdb.Record(db)
