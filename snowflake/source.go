@@ -240,7 +240,9 @@ func (s *source) draw(n int64, closed *atomic.Bool, patient bool) drawn {
 		s.tickEnds = elapsed + s.clock.until(s.layout.endOf(now), elapsed)
 		d.first, d.count = s.take(n, elapsed)
 	case early:
-		d.wait = s.clock.until(s.layout.endOf(s.sequence.lastClosedTick()-s.sequence.ahead), elapsed)
+		// Waking costs as much as a tick's ids do, so sleep until two ticks are free if they are short.
+		lead := s.sequence.ahead - min(1, s.sequence.ahead/50)
+		d.wait = s.clock.until(s.layout.endOf(s.sequence.lastClosedTick()-lead), elapsed)
 	case spent:
 		d.granted = s.nextRenewal()
 	}
