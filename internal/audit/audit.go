@@ -98,14 +98,13 @@ func (a *auditor) kindOf(field *schema.Field) kind {
 	if field == nil || field.Schema.FieldsByDBName[field.DBName] != field || !field.Creatable {
 		return other
 	}
-	columns := a.resolve(field.Schema).Columns
-	i := slices.IndexFunc(columns, func(c *model.Column) bool { return c.Field == field })
+	column := a.resolve(field.Schema).ColumnOf(field)
 	switch ours := field.Serializer == nil && model.IsIDType(field.IndirectFieldType); {
-	case ours && rows.IsUUID(field.IndirectFieldType), i >= 0 && columns[i].Tag == model.UUIDTag:
+	case ours && rows.IsUUID(field.IndirectFieldType), column != nil && column.Tag == model.UUIDTag:
 		return uuid
-	case ours, i >= 0 && columns[i].Tag != "":
+	case ours, column != nil && column.Tag != "":
 		return integer
-	case i >= 0:
+	case column != nil:
 		return custom
 	}
 	return other

@@ -79,13 +79,9 @@ func (c *Callbacks) checkLink(l link, list *rows.Rows, i int) error {
 		if got := rows.Unwrap(list.Get(i, l.ForeignKey)); got.IsValid() && got.Equal(id.Convert(foreign)) {
 			list.Set(i, l.ForeignKey, func(v reflect.Value) { rows.SetInteger(v, id.Int()) })
 		}
-	case !id.Convert(foreign).Convert(id.Type()).Equal(id) && c.isTagged(l.PrimaryKey):
+	case !id.Convert(foreign).Convert(id.Type()).Equal(id) && c.entry(l.PrimaryKey.Schema).ColumnOf(l.PrimaryKey) != nil:
 		return model.FieldError(l.ForeignKey, fmt.Errorf("a %v cannot hold %s.%s, which is %d; give it that field's type",
 			foreign, l.PrimaryKey.Schema.Name, l.PrimaryKey.Name, id.Interface()))
 	}
 	return nil
-}
-
-func (c *Callbacks) isTagged(field *schema.Field) bool {
-	return slices.ContainsFunc(c.entry(field.Schema).Columns, func(column *model.Column) bool { return column.Field == field })
 }

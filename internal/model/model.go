@@ -39,6 +39,16 @@ type Column struct {
 	sqlType sqlType
 }
 
+// ColumnOf returns the column of a tagged field, and nil for any other field.
+func (m *Model) ColumnOf(field *schema.Field) *Column {
+	for _, c := range m.Columns {
+		if c.Field == field {
+			return c
+		}
+	}
+	return nil
+}
+
 // FieldError says which field err is about.
 func FieldError(field *schema.Field, err error) error {
 	return fmt.Errorf("gormid: %s.%s: %w", field.Schema.Name, field.Name, err)

@@ -14,6 +14,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"github.com/gormid/gormid/internal/testkit/servers"
 )
 
 func main() {
@@ -46,19 +48,9 @@ func run(schemaDir, command string, args []string) error {
 	cmd.Env = append(os.Environ(), "GORMID_TEST_VITESS="+vitess.dsn,
 		"GORMID_TEST_GROUP_A="+members[0].DSN, "GORMID_TEST_GROUP_B="+members[1].DSN)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	if err := startAsGroup(cmd); err != nil {
+	if err := servers.StartAsGroup(cmd); err != nil {
 		return err
 	}
 	defer func() { _ = cmd.Cancel() }() // the group is usually empty by then
 	return errors.Join(cmd.Wait(), ctx.Err())
-}
-
-// startAsGroup gives cmd a process group, so that its Cancel also ends what it has started.
-func startAsGroup(cmd *exec.Cmd) error {
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = new(syscall.SysProcAttr)
-	}
-	cmd.SysProcAttr.Setpgid = true
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	return cmd.Start()
 }

@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/gormid/gormid/internal/testkit/servers"
 )
 
 // Shards cannot see a deadlock that spans them, so only the lock timeout ends one.
@@ -78,7 +80,7 @@ func startVitess(ctx context.Context, schemaDir string) (_ *vitess, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := startAsGroup(cmd); err != nil {
+	if err := servers.StartAsGroup(cmd); err != nil {
 		return nil, err
 	}
 	v.cmd = cmd

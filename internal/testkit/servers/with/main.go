@@ -65,9 +65,8 @@ func run(command string, args []string) error {
 
 	// A process group of its own takes in the servers and workers that tests start.
 	cmd := exec.CommandContext(ctx, command, args...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err := cmd.Start(); err != nil {
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := servers.StartAsGroup(cmd); err != nil {
 		return err
 	}
 	err = cmd.Wait()
