@@ -14,7 +14,7 @@ import (
 // need an id before Create, such as to choose a shard. A map needs db.Model.
 // It takes no gapless number, since only the INSERT's transaction can.
 //
-// A later Create takes the values for your own, so UpdateAll writes them over stored ones.
+// A later UpdateAll still knows the values for generated ones, and keeps the stored values.
 func Assign(db *gorm.DB, value any) error {
 	callbacks, err := create.Find(db)
 	if err != nil {
@@ -53,12 +53,3 @@ func Backfill(db *gorm.DB, model any) (int64, error) {
 	}
 	return changed, err
 }
-
-// SkipReadBack is a scope for an upsert that must send no extra query, as when
-// sharding middleware cannot route one. It applies to association saves too. gorm.G drops scopes.
-//
-//	db.Scopes(gormid.SkipReadBack).Clauses(clause.OnConflict{DoNothing: true}).Create(&rows)
-//
-// A row that hit a stored one may then have an id that is in no row, so do not use
-// the ids. Where the database says which rows it skipped, their generated values are zero.
-func SkipReadBack(db *gorm.DB) *gorm.DB { return db.Set(create.SkipSetting, true) }

@@ -156,6 +156,40 @@ func (a *Allocator) Advance(ctx context.Context, name string, floor int64) error
 	return nil
 }
 
+// StartAbove is Advance for a counter that does not exist yet, with the floor that
+// highest returns. It leaves any other counter as it is. The segment tag calls it
+// with the highest id in the table.
+//
+// Only a [SQL] store can say whether a counter exists. In any other, finding out uses
+// one id, unless the floor is 0.
+func (a *Allocator) StartAbove(ctx context.Context, name string, highest func() (int64, error)) error {
+	c, err := a.counter(name)
+	if err != nil || c.history().highest > 0 {
+		return err
+	}
+	store, isSQL := a.store.(*sqlStore)
+	if isSQL {
+		if isNew, err := store.wouldCreate(ctx, name); err != nil {
+			return c.wrap(err)
+		} else if !isNew {
+			return nil
+		}
+	}
+	floor, err := highest()
+	if err != nil {
+		return c.wrap(fmt.Errorf("finding the id to start above: %w", err))
+	}
+	if floor < 1 {
+		return nil
+	}
+	if !isSQL {
+		if b, err := a.reserve(ctx, c, 1); err != nil || b.next > 1 {
+			return err
+		}
+	}
+	return a.Advance(ctx, name, floor)
+}
+
 // Close stops background refills. The ids still cached become a gap. It does
 // not close the store, and may be called again.
 func (a *Allocator) Close() error {

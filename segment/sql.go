@@ -129,7 +129,7 @@ func (s *sqlStore) raise(ctx context.Context, r request) (grant, error) {
 		if insertErr, tried := insertErrs[missing]; tried {
 			return grant{}, cmp.Or(insertErr, err)
 		}
-		insertErrs[missing] = s.insert(ctx, missing)
+		insertErrs[missing] = s.insert(ctx, missing, r.floor)
 	}
 }
 
@@ -180,7 +180,21 @@ func (s *sqlStore) add(ctx context.Context, r request, losses map[string]int64) 
 	return g, err
 }
 
-func (s *sqlStore) insert(ctx context.Context, name string) error {
+// wouldCreate reports whether a reservation would make a new counter.
+func (s *sqlStore) wouldCreate(ctx context.Context, name string) (bool, error) {
+	if s.config.NoCreate {
+		return false, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	var stored sql.NullInt64
+	lookup := sqltable.Lookup{SQL: "SELECT max_id FROM {table} WHERE biz_tag = ?", Args: []any{name}, Into: &stored}
+	err := s.table.Read(ctx, func(sqltable.Tx) error { return nil }, lookup)
+	return !stored.Valid, err
+}
+
+// insert starts a counter above the floor, so that no other process can reserve below it meanwhile.
+func (s *sqlStore) insert(ctx context.Context, name string, floor int64) error {
 	if err := s.awaitRestore(ctx); err != nil {
 		return err
 	}
@@ -189,6 +203,9 @@ func (s *sqlStore) insert(ctx context.Context, name string) error {
 			return err
 		}
 		maxID, description := int64(1), sql.NullString{String: tx.Mark, Valid: name == sqltable.CounterMarkRow}
+		if !description.Valid {
+			maxID = max(floor, 0) + 1
+		}
 		// If this store has seen the mark row before, the table has lost it, and may have lost more.
 		if base := s.base.Load(); description.Valid && base > 0 {
 			maxID, description.String = base, lostMark

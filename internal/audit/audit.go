@@ -13,13 +13,13 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/catalog"
 	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/handle"
 	"github.com/gormid/gormid/internal/list"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // Finding is one problem, with its cure.
@@ -46,12 +46,12 @@ type Auditor struct {
 	server  *server.Server
 	resolve func(*schema.Schema) *model.Model
 	models  []*schema.Schema
-	columns map[string]catalog.Columns // by quoted table
+	tables  map[string]*table.Description // by quoted table
 }
 
 // New returns an auditor for the models. One that cannot be parsed is its first finding.
 func New(db *gorm.DB, resolve func(*schema.Schema) *model.Model, models []any) *Auditor {
-	a := &Auditor{db: handle.Primary(db), server: dialect.Of(db.Dialector), resolve: resolve, columns: map[string]catalog.Columns{}}
+	a := &Auditor{db: handle.Primary(db), server: dialect.Of(db.Dialector), resolve: resolve, tables: map[string]*table.Description{}}
 	for _, value := range models {
 		stmt := gorm.Statement{DB: db}
 		if err := stmt.Parse(value); err != nil {
@@ -96,14 +96,15 @@ func (a *Auditor) hasFailed(field *schema.Field) bool {
 
 // locate returns a model's quoted table, and a reader for the database that has it.
 // dbresolver chooses that database by the statement's table, or else by its schema.
-func (a *Auditor) locate(s *schema.Schema) (string, catalog.Reader) {
-	table, db := a.db.Statement.Quote(s.Table), a.db.Table(s.Table)
+func (a *Auditor) locate(s *schema.Schema) (string, table.Reader) {
+	name, db := a.db.Statement.Quote(s.Table), a.db.Table(s.Table)
 	if given := a.db.Statement.TableExpr; given != nil && slices.Contains(a.models, s) {
-		table, db = given.SQL, a.db.Session(&gorm.Session{Initialized: true})
+		name, db = given.SQL, a.db.Session(&gorm.Session{Initialized: true})
 		db.Statement.Schema = s
 	}
 	db = db.Session(&gorm.Session{})
-	return table, catalog.Reader{Family: a.server.Family, Query: func(query string, args ...any) (*sql.Rows, error) { return db.Raw(query, args...).Rows() }}
+	query := func(query string, args ...any) (*sql.Rows, error) { return db.Raw(query, args...).Rows() }
+	return name, table.Reader{Family: a.server.Family, Query: query}
 }
 
 // kind is the sort of id that a column must hold.

@@ -3,42 +3,49 @@ package audit
 import (
 	"fmt"
 
-	"github.com/gormid/gormid/internal/catalog"
 	"github.com/gormid/gormid/internal/gapless"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // checkNumbers compares a gapless column with the live tables.
-func (a *Auditor) checkNumbers(c *model.Column, t table) error {
+func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
 	if err := gapless.Refuse(a.db, a.server); err != nil {
 		a.fail(c.Field, err)
 		return nil
 	}
 	_, reader := a.locate(c.Field.Schema)
-	obstacle, err := gapless.Vet(reader, a.server, t.name)
+	obstacle, err := gapless.VetShards(reader.Query, a.server)
+	if obstacle == nil && err == nil {
+		counters := reader.Describe(series.Table)
+		if counters.Err != nil {
+			return counters.Err
+		}
+		obstacle = gapless.Vet(t.name, t.Description, counters)
+	}
 	if obstacle != nil {
 		a.fail(c.Field, obstacle)
 	}
-	column := t.columns.Find(c.Field.DBName)
+	column := t.Columns.Find(c.Field.DBName)
 	if err != nil || column == nil { // a missing column has been reported
 		return err
 	}
-	if err := model.ColumnHolds(column.Type, a.server, c.Series.Shortest()); err != nil {
+	if err := model.ColumnHolds(column.Type, c.Series.Shortest()); err != nil {
 		a.fail(c.Field, t.blame(c.Field, err))
 	}
 	for _, field := range c.Series.Inputs {
-		live := t.columns.Find(field.DBName)
-		if a.server.PadsChars && c.Series.Names(field) && live != nil && series.IsChar(live.Type) && !series.IsChar(string(field.DataType)) {
-			a.fail(field, fmt.Errorf("its column adds spaces to a value, which would start another series of %s; tag the field type:%s", c.Field.Name, live.Type))
+		live := t.Columns.Find(field.DBName)
+		if a.server.PadsChars && c.Series.Names(field) && live != nil && series.IsChar(live.Type.Name) && !series.IsChar(string(field.DataType)) {
+			a.fail(field, fmt.Errorf("its column adds spaces to a value, which would start another series of %s; tag the field type:%s", c.Field.Name, live.Type.Name))
 		}
 	}
-	keys, err := reader.UniqueKeys(t.name, c.Field.Schema.DBNames)
-	if a.server.LooseTypes && column.Filler == catalog.AutoIncrement { // SQLite's rowid, which has no index
-		keys = append(keys, model.KeyOn(c.Field.DBName))
+	keys := t.UniqueKeys(c.Field.Schema.DBNames)
+	if a.server.LooseTypes && column.Filler == table.AutoIncrement { // SQLite's rowid, which has no index
+		keys = append(keys, table.KeyOn(c.Field.DBName))
 	}
-	if _, problem := c.KeyedFields(keys); problem != nil && err == nil {
+	if _, problem := c.KeyedFields(keys); problem != nil {
 		a.fail(c.Field, fmt.Errorf("in the table %s, %w", t.name, problem))
 	}
-	return err
+	return nil
 }

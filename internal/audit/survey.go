@@ -93,7 +93,7 @@ func (s *survey) read() error {
 		}
 		s.tables = list.Add(s.tables, t)
 		for _, name := range m.DBNames {
-			if c := (migration.Column{Table: t, Column: t.Columns.Find(name)}); c.Column != nil {
+			if c := (migration.Column{Table: t, Column: t.Column(name)}); c.Column != nil {
 				field := m.FieldsByDBName[name]
 				s.live[field], s.fields[c] = c, append(s.fields[c], field)
 			}

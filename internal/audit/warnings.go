@@ -13,6 +13,7 @@ import (
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 func (s *survey) warn(field *schema.Field, format string, args ...any) {
@@ -129,12 +130,12 @@ func (s *survey) warnOfSettings(field *schema.Field) {
 	}
 }
 
-func counterRisk(filler catalog.Filler, s *server.Server) string {
+func counterRisk(filler table.Filler, s *server.Server) string {
 	const follows = "has auto-increment, which continues from the highest id, so a writer without gormid can take an id that gormid is about to give; switch all writers at once"
 	switch {
 	case s.Family == server.SQLite:
 		return follows + "; only a new table with a bigint key is free of it"
-	case filler == catalog.AutoIncrement:
+	case filler == table.AutoIncrement:
 		return follows + ", and then run Report.After"
 	}
 	return "has a sequence, so a writer without gormid goes unnoticed; run Report.After once the last old writer is gone"

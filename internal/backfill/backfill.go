@@ -179,6 +179,15 @@ func (j *job) find(query *gorm.DB) (*rows.Rows, error) {
 	return batch, batch.Load(result.Statement)
 }
 
+// Highest returns the highest id in a column of the job's table, whatever its conditions.
+func (j *job) Highest(column string) (int64, error) {
+	db := j.db.Session(&gorm.Session{Initialized: true})
+	if err := db.Statement.Parse(db.Statement.Model); err != nil {
+		return 0, err
+	}
+	return j.numbers.Tables.Highest(db, column)
+}
+
 // write checks again, in the UPDATE itself, that a column is blank. A writer may have set it since the read.
 // Without gapless columns, numbers is nil.
 func (j *job) write(batch *rows.Rows, numbers *gapless.Batch) (int64, error) {
@@ -190,7 +199,7 @@ func (j *job) write(batch *rows.Rows, numbers *gapless.Batch) (int64, error) {
 			}
 		}
 		columns[k].Reset(c, batch)
-		if err := columns[k].Fill(model.Pass{Context: j.db.Statement.Context, Last: true, Number: j.askFor(numbers, batch)}); err != nil {
+		if err := columns[k].Fill(model.Pass{Context: j.db.Statement.Context, Last: true, Number: j.askFor(numbers, batch), Table: j}); err != nil {
 			return 0, err
 		}
 	}
@@ -201,7 +210,7 @@ func (j *job) write(batch *rows.Rows, numbers *gapless.Batch) (int64, error) {
 		return 0, err
 	}
 	changed, err := j.update(batch, columns)
-	return changed, numbers.Settle(err, false)
+	return changed, numbers.Settle(err)
 }
 
 func (j *job) update(batch *rows.Rows, columns []model.Cells) (int64, error) {

@@ -1,105 +1,87 @@
-// Package catalog asks a database what one of the application's tables is
-// like: its columns, its unique indexes, and what a change to it must respect.
+// Package catalog asks a database what a change to one of the application's tables must respect.
 package catalog
 
 import (
-	"database/sql"
-	"errors"
-	"regexp"
-	"slices"
-	"strings"
-
-	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
-// ErrUnknownDialect means that the database's catalog is not known here.
-var ErrUnknownDialect = errors.New("gormid can read the tables of MySQL, MariaDB, Postgres and SQLite only")
+// Table is what a migration has to know of a live table. The names of tables are
+// quoted and have their schema, so they mean the same in every session.
+type Table struct {
+	Reader      table.Reader // of its database
+	Name        string
+	BareName    string // with no schema and no quotes
+	Columns     []*Column
+	ForeignKeys []*ForeignKey
+	Children    []string // the tables that have a foreign key to it
+	Triggers    []string // those that run before a row is inserted
+	Obstacle    string   // why it cannot be altered safely, with the cure
 
-// Reader reads the catalog of one database.
-type Reader struct {
-	Family server.Family
-	// Query runs a statement in which ? stands for an argument.
-	Query func(sql string, args ...any) (*sql.Rows, error)
+	described table.Columns // in the order of Columns
 }
 
-// ColumnTypes returns the type of each column, in the database's own words, by
-// its name in lower case. A table that does not exist has no columns.
-func (r Reader) ColumnTypes(quotedTable string) (map[string]string, error) {
+// Column is what a migration has to know of a live column.
+type Column struct {
+	Name   string
+	Type   string // in the database's own words; for a domain, its base type
+	Filler table.Filler
+
+	Attributes string // what must follow the type in a statement that changes it, or it is lost
+	Obstacle   string // why the type cannot be changed safely, with the cure
+	Sequence   string // the quoted name of a sequence that serves this column and nothing else
+	Ranged     bool   // the table is partitioned by ranges of it
+}
+
+// Column returns nil if no column has that name, in any letter case.
+func (t *Table) Column(name string) *Column {
+	if i := t.described.Index(name); i >= 0 {
+		return t.Columns[i]
+	}
+	return nil
+}
+
+// ForeignKey is a constraint that the database enforces.
+type ForeignKey struct {
+	Name, Parent           string
+	Columns, ParentColumns []string
+
+	// These are for MySQL, which must drop the constraint and add it again.
+
+	Actions string   // such as " ON DELETE CASCADE"
+	Indexes []string // the plain indexes on exactly its columns
+}
+
+const isAView = "it is in a view, or in a table that is kept elsewhere; change the column that it comes from"
+
+// Read returns nil for a table that does not exist. It takes several queries.
+func Read(r table.Reader, quotedTable string) (*Table, error) {
 	columns, err := r.Columns(quotedTable)
-	types := map[string]string{}
-	for _, column := range columns {
-		types[strings.ToLower(column.Name)] = column.Type
+	if err != nil || len(columns) == 0 {
+		return nil, err
 	}
-	return types, err
-}
-
-// UniqueKeys returns the unique indexes, the primary one among them, that can be
-// searched with values for the given columns. MySQL gives them in the order that it checks them.
-func (r Reader) UniqueKeys(quotedTable string, columns []string) ([]model.UniqueKey, error) {
-	// Each gives the parts of an index in order, under the names that MySQL uses.
-	records, err := r.ask(quotedTable, map[server.Family]string{
-		server.MySQL: "SHOW INDEX FROM ",
-		// SQLite keeps expressions and predicates only as text in the CREATE statement.
-		server.SQLite: `SELECT i.name AS key_name, c.name AS column_name, NULLIF(c.coll, 'BINARY') AS collate_name
-			FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c
-			WHERE i."unique" AND NOT i.partial AND c.key ORDER BY i.seq, c.seqno`,
-		server.Postgres: `SELECT c.relname AS key_name, a.attname AS column_name,
-				pg_get_indexdef(i.indexrelid, k + 1, true) AS expression, pg_get_expr(i.indpred, i.indrelid) AS predicate,
-				pg_get_indexdef(i.indexrelid) LIKE '%NULLS NOT DISTINCT%' AS nulls_equal
-			FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid CROSS JOIN generate_series(0, i.indnkeyatts - 1) k
-			LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[k]
-			WHERE i.indrelid = to_regclass(?) AND i.indisunique ORDER BY i.indexrelid, k`,
-	})
-	var keys []model.UniqueKey
-	for _, index := range server.UniqueIndexes(records) {
-		key := model.UniqueKey{Name: index.Name, Where: model.Predicate(index.Predicate), NullsEqual: index.NullsEqual}
-		for _, part := range index.Parts {
-			key.Parts = append(key.Parts, keyPart(part, columns))
-		}
-		keys = append(keys, key)
+	t := &Table{Reader: r, Name: quotedTable, BareName: table.BareName(quotedTable), described: columns}
+	for _, c := range columns {
+		t.Columns = append(t.Columns, &Column{Name: c.Name, Type: c.Type.Name, Filler: c.Filler})
 	}
-	return slices.DeleteFunc(keys, func(k model.UniqueKey) bool { return k.Has("") }), err
-}
-
-var word = regexp.MustCompile(`\w+`)
-
-// keyPart has no Column unless the part depends on exactly one of columns.
-func keyPart(part server.IndexPart, columns []string) model.KeyPart {
-	names := append(word.FindAllString(part.Expression, -1), part.Column)
-	used := slices.DeleteFunc(slices.Clone(columns), func(column string) bool {
-		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, column) })
-	})
-	if len(used) != 1 {
-		return model.KeyPart{}
-	}
-	return model.KeyPart{Column: used[0], Expression: part.Expression, Collation: part.Collation, Prefix: part.Prefix}
-}
-
-// missingTable matches MySQL's error number, and Vitess's words for a table that is in no VSchema.
-var missingTable = regexp.MustCompile(`(?i)\b(error|errno) 1146\b|\btable \S+ not found`)
-
-func (r Reader) ask(quotedTable string, queries map[server.Family]string) ([]server.Record, error) {
-	switch query := queries[r.Family]; r.Family {
-	case server.MySQL: // SHOW is the form that Vitess and other proxies send on to a real table
-		records, err := r.Records(query + quotedTable)
-		if err != nil && missingTable.MatchString(err.Error()) {
-			return nil, nil
-		}
-		return records, err
+	switch r.Family {
+	case server.MySQL:
+		return t, t.readMySQL()
 	case server.Postgres:
-		return r.Records(query, quotedTable)
-	case server.SQLite:
-		return r.Records(query, bareName(quotedTable))
+		return t, t.readPostgres()
 	}
-	return nil, ErrUnknownDialect
+	return t, t.readSQLite()
 }
 
-func bareName(quotedTable string) string {
-	return strings.Trim(quotedTable[strings.LastIndex(quotedTable, ".")+1:], "`\"")
+// each calls f for each record of the answer.
+func (t *Table) each(f func(server.Record), query string, args ...any) error {
+	records, err := t.Reader.Records(query, args...)
+	for _, r := range records {
+		f(r)
+	}
+	return err
 }
 
-// Records returns the rows of any query.
-func (r Reader) Records(query string, args ...any) ([]server.Record, error) {
-	return server.Records(r.Query(query, args...)) //nolint:rowserrcheck // Records checks it
+func dependent(object string) string {
+	return object + " depends on it; drop that, run the lists of a new report, and create it again"
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // MySQL's definitions are read from SHOW CREATE TABLE. Only that has every attribute
@@ -104,11 +105,11 @@ func (t *Table) readColumnLines(lines []string) {
 		if c.Attributes = attributes; !ok {
 			c.Obstacle = fmt.Sprintf("its definition %q is not understood; alter it by hand", line)
 		}
-		if c.Filler != Computed {
+		if c.Filler != table.Computed {
 			continue
 		}
 		for _, name := range names(attributes) { // the result may be too narrow for the new values
-			if input := t.Columns.Find(name); input != nil && input != c {
+			if input := t.Column(name); input != nil && input != c {
 				input.Obstacle = dependent("the generated column " + c.Name)
 			}
 		}
@@ -136,7 +137,7 @@ func (t *Table) readRangeLine(lines []string) {
 	for _, line := range lines {
 		if m := rangeLine.FindStringSubmatch(line); m != nil {
 			for _, name := range names(m[1]) {
-				if c := t.Columns.Find(name); c != nil {
+				if c := t.Column(name); c != nil {
 					c.Ranged = true
 				}
 			}

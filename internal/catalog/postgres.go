@@ -74,7 +74,7 @@ func (t *Table) readPostgres() error {
 }
 
 func (t *Table) readPostgresColumn(r server.Record) {
-	c := t.Columns.Find(r["name"])
+	c := t.Column(r["name"])
 	if c == nil { // it was added a moment ago
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/rows"
@@ -22,6 +23,7 @@ const SkipSetting = "gormid:skip_read_back"
 type parent struct {
 	relations     []*schema.Relationship // whose far side the statement refers to
 	skipsReadBack bool
+	hasConditions bool // which GORM drops for its associations
 }
 
 const parentName = "gormid:parent"
@@ -34,12 +36,21 @@ func beforeAssociations(db *gorm.DB) {
 	if db.Statement.Schema == nil {
 		return
 	}
-	r, skips := &db.Statement.Schema.Relationships, false
-	if len(r.Many2Many) > 0 {
-		_, skips = db.Get(SkipSetting)
+	r := &db.Statement.Schema.Relationships
+	if len(r.BelongsTo)+len(r.HasOne)+len(r.HasMany)+len(r.Many2Many) == 0 {
+		return
 	}
-	if skips || slices.ContainsFunc(r.BelongsTo, refersToOtherColumn) || slices.ContainsFunc(r.Many2Many, refersToOtherColumn) {
-		handDown(db, parent{slices.Concat(r.BelongsTo, r.Many2Many), skips})
+	var p parent
+	if len(r.Many2Many) > 0 {
+		_, p.skipsReadBack = db.Get(SkipSetting)
+	}
+	where, _ := db.Statement.Clauses["WHERE"].Expression.(clause.Where)
+	outer, hasOuter := db.Plugins[parentName].(parent)
+	p.hasConditions = len(where.Exprs) > 0 || outer.hasConditions && isAssociationSave(db)
+	refersToOthers := slices.ContainsFunc(r.BelongsTo, refersToOtherColumn) || slices.ContainsFunc(r.Many2Many, refersToOtherColumn)
+	if p.skipsReadBack || p.hasConditions || refersToOthers || hasOuter {
+		p.relations = slices.Concat(r.BelongsTo, r.Many2Many)
+		handDown(db, p)
 	}
 }
 
@@ -57,36 +68,63 @@ func refersToOtherColumn(relation *schema.Relationship) bool {
 	})
 }
 
-// isImplicitUpsert reports whether GORM, and not the caller, made this Create an upsert:
-// to save an association, or because the UPDATE of a Save changed no row. Ask before
-// the statement saves associations of its own, which leaves the same setting on it.
-func isImplicitUpsert(db *gorm.DB) (implicit bool) {
+// isAssociationSave reports whether GORM started this Create. Ask before the statement
+// saves associations of its own, which leaves the same setting on it.
+func isAssociationSave(db *gorm.DB) (is bool) {
 	if db.DisableNestedTransaction {
-		_, implicit = db.Get("gorm:saved_association_map")
+		_, is = db.Get("gorm:saved_association_map")
 	}
-	stmt := db.Statement
-	return implicit || stmt.SkipHooks && stmt.ReflectValue.Kind() == reflect.Struct &&
+	return is
+}
+
+// isImplicitUpsert reports whether GORM, and not the caller, made this Create an upsert:
+// to save an association, or because the UPDATE of a Save changed no row.
+func (s *statement) isImplicitUpsert() bool {
+	stmt := s.db.Statement
+	return s.isAssociation || stmt.SkipHooks && stmt.ReflectValue.Kind() == reflect.Struct &&
 		slices.Equal(stmt.Selects, []string{"*"}) && upsert.ConflictOf(stmt).UpdateAll
+}
+
+// lostConditions reports whether this is an association of a statement that has conditions.
+func (s *statement) lostConditions() bool {
+	return s.parent.hasConditions && (s.isAssociation || s.isJoinOfParent())
+}
+
+func (s *statement) isJoinOfParent() bool {
+	return slices.ContainsFunc(s.parent.relations, func(r *schema.Relationship) bool { return r.JoinTable == s.model.Schema })
 }
 
 // skipsReadBack also holds for the join rows of a parent that has the setting.
 func (s *statement) skipsReadBack() bool {
 	_, skips := s.db.Get(SkipSetting)
-	p, _ := s.db.Plugins[parentName].(parent)
-	return skips || p.skipsReadBack && slices.ContainsFunc(p.relations, func(r *schema.Relationship) bool { return r.JoinTable == s.model.Schema })
+	return skips || s.parent.skipsReadBack && s.isJoinOfParent()
 }
 
-// isReferredTo reports whether GORM is about to copy a field of row i into a foreign key.
-func (s *statement) isReferredTo(i int, field *schema.Field) bool {
+// isCopied reports whether GORM is about to copy a field of row i into a foreign key.
+func (s *statement) isCopied(i int, field *schema.Field) bool {
 	uses := func(r *schema.Relationship, own bool) bool {
 		return slices.ContainsFunc(r.References, func(ref *schema.Reference) bool { return ref.PrimaryKey == field && ref.OwnPrimaryKey == own })
 	}
 	own := &s.model.Schema.Relationships
 	for _, r := range slices.Concat(own.HasOne, own.HasMany, own.Many2Many) {
-		if uses(r, true) && !rows.IsZero(s.rows.Get(i, r.Field)) {
+		if uses(r, true) && !rows.IsZero(s.rows.Get(i, r.Field)) && s.saves(r) {
 			return true
 		}
 	}
-	p, _ := s.db.Plugins[parentName].(parent)
-	return slices.ContainsFunc(p.relations, func(r *schema.Relationship) bool { return uses(r, false) })
+	if !s.isAssociation {
+		return false
+	}
+	// A parent that did not make itself known refers to the primary key.
+	isOurs := func(r *schema.Relationship) bool { return r.FieldSchema == s.model.Schema }
+	if !slices.ContainsFunc(s.parent.relations, isOurs) {
+		return field.PrimaryKey
+	}
+	return slices.ContainsFunc(s.parent.relations, func(r *schema.Relationship) bool { return uses(r, false) })
+}
+
+// saves reports whether Select and Omit let the statement save an association.
+func (s *statement) saves(r *schema.Relationship) bool {
+	selection := selectionOf(s.db.Statement)
+	selected, named := selection.named[r.Name]
+	return selected || !named && !selection.restricted
 }

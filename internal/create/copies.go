@@ -1,67 +1,91 @@
 package create
 
 import (
+	"database/sql"
+	"reflect"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"gorm.io/gorm"
 
 	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/model"
-	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/table"
 )
 
-// hooking tells the Creates inside a Before hook which Create runs that hook. The hook
-// may have copied its struct. With auto-increment such a copy has no key yet, but here
-// it has the one that the outer Create is about to insert.
+// A Before hook may create a copy of its struct. With auto-increment such a copy has no
+// key yet, but here it has the one that the outer Create is about to insert.
 //
-// It travels as a plugin in a copy of the Config, because a hook's handle keeps no settings.
+// A hook's handle keeps no settings, so it cannot say which Create runs the hook. The key
+// does: a generated value that is not stored yet is known only to that Create's hooks.
+
+// hooking has a model's Creates that are in their Before hooks.
 type hooking struct {
-	outer atomic.Pointer[statement] // nil afterwards, since a hook may keep its handle
+	mu         sync.Mutex
+	statements []*statement
 }
 
-const hookingName = "gormid:hooking"
-
-func (*hooking) Name() string              { return hookingName }
-func (*hooking) Initialize(*gorm.DB) error { return nil }
+// inHooks is what other goroutines may read of a statement, under the lock of its hooking.
+type inHooks struct {
+	table table.Name
+	tx    *sql.Tx        // nil if it has none
+	rows  map[string]int // by generated key; nil until a Create asks
+}
 
 func (s *statement) runsHooks() bool {
 	return s.model.hasHooks && !s.db.Statement.SkipHooks
 }
 
-// enterHooks leaves out the set-ups in which two rows may rightly share an id.
-func (s *statement) enterHooks() {
-	if !s.runsHooks() || len(s.model.Schema.PrimaryFields) != 1 || idfield.IsSharded(s.db) {
-		return
-	}
-	s.hooking = &hooking{}
-	s.hooking.outer.Store(s)
-	handDown(s.db, s.hooking)
-}
-
-func (s *statement) leaveHooks() {
-	if s.hooking != nil {
-		s.hooking.outer.Store(nil)
+// watchHooks wraps GORM's callback for the Before hooks. It leaves out the set-ups
+// in which two rows may rightly share an id.
+func watchHooks(runHooks func(*gorm.DB)) func(*gorm.DB) {
+	return func(db *gorm.DB) {
+		s := stateOf(db)
+		if s != nil && s.runsHooks() && s.model.key >= 0 && !idfield.IsSharded(db) {
+			s.inHooks = inHooks{table: table.NameOf(db), tx: table.Transaction(db)}
+			s.model.hooking.enter(s)
+			defer s.model.hooking.leave(s)
+		}
+		runHooks(db)
 	}
 }
 
-// table has the schema that the statement names, which Statement.Table lacks.
-func (s *statement) table() string { return series.NewConn(s.db, s.model.database.Server).TableName() }
+func (h *hooking) enter(s *statement) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.statements = append(h.statements, s)
+}
 
-// clearCopies takes the outer Create's generated values out of each row that has its key.
+func (h *hooking) leave(s *statement) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	i := slices.Index(h.statements, s)
+	h.statements = slices.Delete(h.statements, i, i+1)
+}
+
+// clearCopies takes an outer Create's generated values out of each row that has its key.
 func (s *statement) clearCopies() {
-	h, _ := s.db.Plugins[hookingName].(*hooking)
-	if h == nil {
+	if s.model.key < 0 {
 		return
 	}
-	outer := h.outer.Load()
-	if outer == nil || outer.model != s.model || outer.table() != s.table() {
-		return
+	for i := range s.rows.Len() {
+		if key := s.columns[s.model.key].Get(i); !rows.IsZero(key) {
+			s.clearCopy(i, key)
+		}
 	}
-	key := slices.IndexFunc(s.model.Columns, func(c *model.Column) bool { return c.Field.PrimaryKey })
-	original := min(outer.db.Statement.CurDestIndex, outer.rows.Len()-1)
-	for i := 0; key >= 0 && i < s.rows.Len(); i++ {
-		if !outer.columns[key].Made(original, s.columns[key].Get(i)) {
+}
+
+func (s *statement) clearCopy(i int, key reflect.Value) {
+	h := &s.model.hooking
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, outer := range h.statements {
+		if tx := outer.inHooks.tx; tx != nil && tx != table.Transaction(s.db) {
+			continue
+		}
+		original, isCopy := outer.rowOfKey(key)
+		if !isCopy || !outer.inHooks.table.Is(table.NameOf(s.db)) {
 			continue
 		}
 		for k := range s.columns {
@@ -69,5 +93,19 @@ func (s *statement) clearCopies() {
 				c.Clear(i)
 			}
 		}
+		return
 	}
+}
+
+// rowOfKey returns the row for which s has generated that key.
+func (s *statement) rowOfKey(key reflect.Value) (row int, ok bool) {
+	keys := &s.columns[s.model.key]
+	if keys.Len() == 1 {
+		return 0, keys.Made(0, key)
+	}
+	if s.inHooks.rows == nil {
+		s.inHooks.rows = keys.RowsByValue()
+	}
+	row, ok = s.inHooks.rows[model.PlainText(key)]
+	return row, ok
 }

@@ -10,7 +10,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -20,18 +20,23 @@ import (
 	"github.com/gormid/gormid/internal/series"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/sqltable"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // Database serves one database. It keeps nothing for each series.
 type Database struct {
 	Server *server.Server
+	Tables *table.Tables
 
-	vetted sync.Map // the catalog.Columns of each table that can keep the promise, by quoted name
-	memory memory
+	hasOneShard atomic.Bool // a transaction is known to commit as a whole
+	memory      memory
 }
 
+// New returns a Database that asks tables what each is like.
+func New(tables *table.Tables) *Database { return &Database{Server: tables.Server, Tables: tables} }
+
 // Batch is the numbers of one statement. Call Add for each row, then Take, then send
-// the statement, and call Settle unless it has plainly stored every row. Always call End,
+// the statement, and call Settle or SettleStored unless it has plainly stored every row. Always call End,
 // and defer Abort.
 type Batch struct {
 	*Database
@@ -44,7 +49,10 @@ type Batch struct {
 	counters map[string]*counter // by name
 	last     *counter            // the previous row's, which saves most rows of a batch from building a name
 
+	live *table.Description // nil until the table has been vetted
+
 	mayBeSkipped bool
+	rolledBack   bool // End has rolled back a transaction that the batch began
 	ownsTx       bool // the batch or GORM began the transaction for this one statement, and End has not run
 }
 
@@ -86,14 +94,18 @@ func (d *Database) Begin(db *gorm.DB) (*Batch, error) {
 		untranslated := *db.Config
 		untranslated.TranslateError, db.Config = false, &untranslated
 	}
-	b.conn = series.NewConn(db, d.Server)
+	b.conn.Conn = table.NewConn(db, d.Server)
 	b.tx, _ = stmt.ConnPool.(gorm.TxCommitter)
 	b.table = b.conn.TableName()
 	return b, nil
 }
 
 // BeforeRead must be called before the transaction reads the table.
-func (b *Batch) BeforeRead() error { return explainMissing(b.conn.LockFile()) }
+func (b *Batch) BeforeRead() error {
+	counters := b.conn.Conn
+	counters.Table = series.Table // The statement's own table may be a view.
+	return explainMissing(counters.LockFile())
+}
 
 // Add asks for a number for row i, whose fields are those of the struct row.
 // The key is the model's main primary field, or nil if the statement does not store it.
@@ -184,7 +196,7 @@ func (b *Batch) Take(mayBeSkipped bool) error {
 }
 
 func (b *Batch) raise(c *counter) error {
-	if _, err := b.columns(); err != nil {
+	if _, err := b.describe(false); err != nil {
 		return err
 	}
 	n := int64(len(c.claims))
@@ -253,7 +265,8 @@ func (b *Batch) End(err error) error {
 	if b.db.Config, b.ownsTx = b.config, false; b.outer == nil {
 		return err
 	}
-	if b.db.Statement.ConnPool = b.outer; err == nil {
+	b.db.Statement.ConnPool, b.rolledBack = b.outer, err != nil
+	if err == nil {
 		err = b.translate(b.tx.Commit())
 	}
 	if err != nil {
@@ -263,6 +276,9 @@ func (b *Batch) End(err error) error {
 	clear(b.counters) // there is nothing to remember
 	return err
 }
+
+// RolledBack reports whether End has ended the batch's own transaction with no attempt to commit it.
+func (b *Batch) RolledBack() bool { return b.rolledBack }
 
 // Abort keeps a panic from leaving a series locked. After End, it does nothing.
 // It does not wait, because database/sql never returns from Rollback after a panic inside a query.

@@ -11,6 +11,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/server"
 )
 
 // conflictError says that a number which a counter gave is in the table already.
@@ -52,12 +53,9 @@ func (b *Batch) lookAhead(c *counter) error {
 	return b.findConflict(c, c.numbers(), false)
 }
 
-// duplicate is for a dialector that cannot translate errors, as one that wraps another.
-var duplicate = regexp.MustCompile(`Duplicate entry|duplicate key value|UNIQUE constraint failed`)
-
-// IsDuplicate reports whether a unique key refused a row.
-func IsDuplicate(db *gorm.DB, err error) bool {
-	if err == nil || duplicate.MatchString(err.Error()) {
+// isDuplicate reports whether a unique key refused a row.
+func isDuplicate(db *gorm.DB, err error) bool {
+	if err == nil || server.IsDuplicate(err) {
 		return err != nil
 	}
 	if translator, ok := db.Dialector.(gorm.ErrorTranslator); ok {

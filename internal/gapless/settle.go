@@ -15,14 +15,19 @@ import (
 // Settle follows a statement that failed with cause, or that may have left rows out, and
 // returns the error for the caller. It moves rows down into the numbers that were not
 // used, and lowers the counters to match.
-//
-// Set miscounted if the row count shows that some row with a number was not inserted.
-func (b *Batch) Settle(cause error, miscounted bool) error {
-	b.conn = b.conn.Uncancelled()
-	if IsDuplicate(b.db, cause) {
+func (b *Batch) Settle(cause error) error {
+	if isDuplicate(b.db, cause) {
+		b.conn.Conn = b.conn.Uncancelled()
 		return b.giveBack(join(b.translate(cause), b.explainDuplicate(cause)))
 	}
-	// Any other error may have come after the write: from a cancelled context, or from
+	return b.SettleStored(cause, false)
+}
+
+// SettleStored is Settle for a statement that may have stored rows, whatever error came after it.
+// Set miscounted if the row count shows that some row with a number was not inserted.
+func (b *Batch) SettleStored(cause error, miscounted bool) error {
+	b.conn.Conn = b.conn.Uncancelled()
+	// An error may have come after the write: from a cancelled context, or from
 	// reading what the statement returned. So the table is asked, as after a success.
 	if cause = b.translate(cause); cause != nil && len(b.counters) > 0 {
 		if alive, doubt := b.conn.Survives(cause); !alive {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gormid/gormid/internal/catalog"
 	"github.com/gormid/gormid/internal/list"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // Graph is the live tables and the foreign keys between them. It reads each table once.
@@ -27,11 +28,11 @@ type link struct {
 }
 
 // Table returns nil for a table that does not exist.
-func (g *Graph) Table(r catalog.Reader, quotedName string) (*catalog.Table, error) {
+func (g *Graph) Table(r table.Reader, quotedName string) (*catalog.Table, error) {
 	if t, ok := g.tables[quotedName]; ok {
 		return t, nil
 	}
-	t, err := r.Table(quotedName)
+	t, err := catalog.Read(r, quotedName)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", quotedName, err)
 	}
@@ -68,7 +69,7 @@ func (g *Graph) linksTo(c Column) (links []link, err error) {
 		}
 		for _, key := range child.ForeignKeys {
 			if i := indexOf(key.ParentColumns, c); i >= 0 && key.Parent == c.Table.Name {
-				links = append(links, link{key, Column{child, child.Columns.Find(key.Columns[i])}, c})
+				links = append(links, link{key, Column{child, child.Column(key.Columns[i])}, c})
 			}
 		}
 	}
@@ -87,11 +88,11 @@ func (g *Graph) links(c Column) ([]link, error) {
 			if err != nil {
 				return nil, err
 			}
-			if parent == nil || parent.Columns.Find(key.ParentColumns[i]) == nil { // MySQL could not add such a key again
+			if parent == nil || parent.Column(key.ParentColumns[i]) == nil { // MySQL could not add such a key again
 				c.Table.Obstacle = fmt.Sprintf("the foreign key %s refers to something that no longer exists; drop that key", key.Name)
 				continue
 			}
-			links = append(links, link{key, c, Column{parent, parent.Columns.Find(key.ParentColumns[i])}})
+			links = append(links, link{key, c, Column{parent, parent.Column(key.ParentColumns[i])}})
 		}
 	}
 	return links, nil
@@ -113,7 +114,7 @@ func (g *Graph) group(c Column) ([]Column, error) {
 }
 
 func indexOf(names []string, c Column) int {
-	return slices.IndexFunc(names, func(name string) bool { return c.Table.Columns.Find(name) == c.Column })
+	return slices.IndexFunc(names, func(name string) bool { return c.Table.Column(name) == c.Column })
 }
 
 func alter(t *catalog.Table, clauses []string) string {

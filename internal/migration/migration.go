@@ -12,6 +12,7 @@ import (
 	"github.com/gormid/gormid/internal/catalog"
 	"github.com/gormid/gormid/internal/list"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // Plan is the migration.
@@ -36,7 +37,7 @@ type Skip struct {
 type change struct {
 	Column
 	newType   string
-	newFiller catalog.Filler
+	newFiller table.Filler
 }
 
 // Plan widens the columns that hold 64-bit ids, and takes the database's own
@@ -52,15 +53,15 @@ func (g *Graph) Plan(s *server.Server, holders, filled []Column) (plan Plan, err
 	}
 	var after []change
 	for _, c := range filled {
-		if c.Filler == catalog.IdentityAlways && c.Table.Obstacle == "" {
+		if c.Filler == table.IdentityAlways && c.Table.Obstacle == "" {
 			before = slices.DeleteFunc(before, func(other change) bool { return other.Column == c })
-			before = append(before, change{c, p.typeOf(c), catalog.Identity})
+			before = append(before, change{c, p.typeOf(c), table.Identity})
 		}
 		if c.Filler.Counts() && !slices.Contains(p.stuck, c) {
 			if group, err := p.alteredWith(c); err != nil {
 				return plan, err
 			} else if p.allows(c, group, func(c Column) string { return c.Table.Obstacle }) {
-				after = append(after, change{c, p.typeOf(c), catalog.None})
+				after = append(after, change{c, p.typeOf(c), table.None})
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/gormid/gormid/internal/catalog"
 	"github.com/gormid/gormid/internal/list"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // mysqlWriter drops the foreign keys of the changed columns, because MySQL changes no
@@ -27,7 +28,7 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 	w := mysqlWriter{modify: map[*catalog.Table][]string{}, dropped: map[*catalog.Table][]link{}, visited: map[*catalog.Table]bool{}}
 	tables := tablesOf(changes)
 	for _, c := range changes {
-		if c.Filler == catalog.NextVal && c.newFiller == catalog.None { // a MariaDB sequence, which no column owns
+		if c.Filler == table.NextVal && c.newFiller == table.None { // a MariaDB sequence, which no column owns
 			w.modify[c.Table] = append(w.modify[c.Table], "ALTER COLUMN "+quote(c.Name)+" DROP DEFAULT")
 			continue
 		}
@@ -112,7 +113,7 @@ func (w *mysqlWriter) write(t *catalog.Table, clauses []string) {
 // modify repeats the whole definition, because MODIFY drops what it does not name.
 func modify(c change) string {
 	clause := "MODIFY " + quote(c.Name) + " " + c.newType
-	if c.newFiller == catalog.AutoIncrement {
+	if c.newFiller == table.AutoIncrement {
 		clause += " AUTO_INCREMENT"
 	}
 	return clause + c.Attributes

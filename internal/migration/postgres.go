@@ -3,6 +3,7 @@ package migration
 import (
 	"github.com/gormid/gormid/internal/catalog"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // postgresBefore names only what changes. Postgres keeps the rest, and a foreign key
@@ -23,7 +24,7 @@ func postgresBefore(changes []change) Stage {
 
 func postgresAfter(changes []change) Stage {
 	stage := postgresStage(changes, func(c change, column string) []string {
-		if c.Filler == catalog.NextVal {
+		if c.Filler == table.NextVal {
 			return []string{column + " DROP DEFAULT"}
 		}
 		return []string{column + " DROP IDENTITY"}

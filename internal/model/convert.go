@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/table"
 	"github.com/gormid/gormid/types"
 )
 
@@ -20,7 +21,7 @@ func (c *Column) convert(result any) (reflect.Value, error) {
 	}
 	misfit := func() error {
 		return fmt.Errorf("its generator returned %T(%.40s), which does not fit a %v field in a column of %s",
-			result, fmt.Sprint(src), field.Type(), c.sqlType.name)
+			result, fmt.Sprint(src), field.Type(), c.sqlType.Name)
 	}
 	dst := rows.Settable(field)
 	scanner, scans := dst.Addr().Interface().(sql.Scanner)
@@ -41,7 +42,7 @@ func (c *Column) convert(result any) (reflect.Value, error) {
 	case !scans || scanner.Scan(src.Interface()) != nil || rows.IsZero(dst):
 		return field, misfit()
 	}
-	if t := c.sqlType; dst.Kind() == reflect.String && t.class == text && !t.holds(text, utf8.RuneCountInString(dst.String())) {
+	if t := c.sqlType; dst.Kind() == reflect.String && t.Class == table.Text && !t.Holds(table.Text, utf8.RuneCountInString(dst.String())) {
 		return field, misfit()
 	}
 	return field, nil

@@ -12,7 +12,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/rows"
-	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // gaplessSource leaves the work to the statement, whose transaction the numbers must come from.
@@ -50,7 +50,7 @@ func (m *Model) checkSeries(c *Column) error {
 	if err != nil {
 		return err
 	}
-	if c.Series.Keyed, err = c.KeyedFields(append([]UniqueKey{KeyOn(m.Schema.PrimaryFieldDBNames...)}, keys...)); err != nil {
+	if c.Series.Keyed, err = c.KeyedFields(append([]table.UniqueKey{table.KeyOn(m.Schema.PrimaryFieldDBNames...)}, keys...)); err != nil {
 		return err
 	}
 	return c.HoldsNumber(c.Series.Shortest())
@@ -58,11 +58,11 @@ func (m *Model) checkSeries(c *Column) error {
 
 // KeyedFields returns the per fields of the unique key that keeps a gapless column's
 // numbers from repeating. It fails unless each such key tells all series apart.
-func (c *Column) KeyedFields(keys []UniqueKey) (keyed []*schema.Field, _ error) {
+func (c *Column) KeyedFields(keys []table.UniqueKey) (keyed []*schema.Field, _ error) {
 	found := false
 	for _, key := range keys {
 		per := slices.DeleteFunc(slices.Clone(c.Series.Per), func(f *schema.Field) bool { return !key.Has(f.DBName) })
-		partial := key.Where != nil || slices.ContainsFunc(key.Parts, func(p KeyPart) bool { return p.Expression != "" || p.Prefix > 0 })
+		partial := key.Where != nil || slices.ContainsFunc(key.Parts, func(p table.KeyPart) bool { return p.Expression != "" || p.Prefix > 0 })
 		if !key.Has(c.Field.DBName) || len(key.Parts) != len(per)+1 || partial {
 			continue
 		}
@@ -91,37 +91,23 @@ func (c *Column) HoldsNumber(number any) error {
 	case isInteger:
 		return nil
 	}
-	return c.sqlType.holdsNumber(number)
+	return ColumnHolds(c.sqlType, number)
 }
 
-// ColumnHolds is HoldsNumber for the type of a live column.
-func ColumnHolds(columnType string, s *server.Server, number any) error {
-	if s.LooseTypes {
-		return nil
-	}
-	return parseType(columnType, s.Family).holdsNumber(number)
-}
-
-var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32}
-
-func (t sqlType) holdsNumber(number any) error {
-	name, printed := strings.ToLower(t.name), fmt.Sprint(number)
-	n, err := strconv.ParseUint(printed, 10, 64)
-	fits, bits := true, integerBits[typePattern.FindStringSubmatch(name)[1]]
+// ColumnHolds is HoldsNumber for a column of that type.
+func ColumnHolds(t table.Type, number any) error {
+	printed, fits := fmt.Sprint(number), true
 	switch {
-	case t.class == text:
-		fits = t.holds(text, utf8.RuneCountInString(printed))
-	case t.class == binary:
-		fits = t.holds(binary, len(printed))
-	case t.class == numeric:
-		fits = err == nil && t.holds(numeric, len(printed))
-	case bits > 0 && strings.Contains(name, "unsigned"):
-		fits = err == nil && n < 1<<bits
-	case bits > 0:
-		fits = err == nil && n < 1<<(bits-1)
+	case t.Class == table.Text:
+		fits = t.Holds(table.Text, utf8.RuneCountInString(printed))
+	case t.Class == table.Binary:
+		fits = t.Holds(table.Binary, len(printed))
+	case t.IsNumber():
+		n, err := strconv.ParseUint(printed, 10, 64)
+		fits = err == nil && t.HoldsInteger(n, false)
 	}
 	if !fits {
-		return fmt.Errorf("the number %q is too long for a column of %s; widen the column, and any size or type tag", printed, t.name)
+		return fmt.Errorf("the number %q is too long for a column of %s; widen the column, and any size or type tag", printed, t.Name)
 	}
 	return nil
 }

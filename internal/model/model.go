@@ -9,10 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // Model is what the tags of one struct type ask for.
@@ -25,7 +28,7 @@ type Model struct {
 	// Unfit has the columns that are in Err because they cannot hold their values.
 	Unfit []*Column
 	// UniqueKeys returns the declared keys other than the primary one.
-	UniqueKeys func() ([]UniqueKey, error)
+	UniqueKeys func() ([]table.UniqueKey, error)
 
 	namer         schema.Namer
 	insertSchemas sync.Map // by the joined names of the columns
@@ -42,8 +45,29 @@ type Column struct {
 	// Passes53Bits is set for snowflakes that a JavaScript number cannot hold.
 	Passes53Bits bool
 
-	source  source
-	sqlType sqlType
+	source     source
+	sqlType    table.Type
+	hasStarted atomic.Bool // its counter is known to exist
+}
+
+// IsRevocable reports whether a nil in the field may be meant to clear the stored value.
+// The table is nil if it has not been read.
+func (c *Column) IsRevocable(live *table.Description) bool {
+	f := c.Field
+	if c.Series != nil || f.PrimaryKey || f.NotNull || !f.Updatable || rows.UnwrapType(f.FieldType) == f.FieldType {
+		return false
+	}
+	if live == nil {
+		return true
+	}
+	column := live.Columns.Find(f.DBName)
+	return column == nil || !column.NotNull
+}
+
+// ErrRevoked is the error of a Save that has nil for a value that is stored.
+func (c *Column) ErrRevoked() error {
+	return FieldError(c.Field, fmt.Errorf("it is nil, but the stored row has a value; to keep that, use Omit(%q) or "+
+		"tag the field <-:create, and to clear it, use Update(%[1]q, nil)", c.Field.Name))
 }
 
 // When returns the time at which the column is filled.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/rows"
-	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/types"
 )
@@ -35,9 +35,9 @@ func resolve(t *testing.T) *Model {
 func TestUniqueKeysComeFromTheTags(t *testing.T) {
 	keys, err := resolve(t).UniqueKeys()
 	check.Must(t, err)
-	check.Equal(t, keys, []UniqueKey{
-		KeyOn("code"), KeyOn("hall", "number"),
-		{Parts: []KeyPart{{Column: "name", Expression: "lower(name)"}}, Where: Predicate("hall > 0")},
+	check.Equal(t, keys, []table.UniqueKey{
+		table.KeyOn("code"), table.KeyOn("hall", "number"),
+		{Parts: []table.KeyPart{{Column: "name", Expression: "lower(name)"}}, Where: table.Predicate("hall > 0")},
 	})
 }
 
@@ -59,14 +59,4 @@ func TestCellsClearOnlyWhatTheyGenerated(t *testing.T) {
 	cells.Reset(m.Columns[0], &r) // for the next statement, the value is the caller's
 	cells.ClearGenerated()
 	check.Equal(t, seats[0], filled)
-}
-
-func TestColumnTypes(t *testing.T) {
-	for name, want := range map[string]sqlType{
-		"BIGINT(11) unsigned": {class: numeric}, "decimal": {class: numeric, size: 10}, "numeric(20, 2)": {class: numeric, size: 18},
-		"character varying(36)": {class: text, size: 36}, "binary": {class: binary, size: 1}, "int": {class: unsuited}, "my_domain": {},
-	} {
-		want.name = name
-		check.Equal(t, parseType(name, server.MySQL), want)
-	}
 }

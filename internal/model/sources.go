@@ -60,6 +60,13 @@ func (s segmentSource) fill(c *Cells, pass Pass) error {
 	if len(ids) == 0 {
 		return nil
 	}
+	if !c.hasStarted.Load() {
+		highest := func() (int64, error) { return pass.Table.Highest(c.Field.DBName) }
+		if err := s.counters.StartAbove(pass.Context, s.name, highest); err != nil {
+			return err
+		}
+		c.hasStarted.Store(true)
+	}
 	if err := s.counters.Fill(pass.Context, s.name, ids); err != nil {
 		return err
 	}

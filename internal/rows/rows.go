@@ -24,6 +24,17 @@ type Rows struct {
 // Load points r at the statement's value. It refuses whatever could not be
 // filled, or would make GORM panic.
 func (r *Rows) Load(stmt *gorm.Statement) error {
+	if err := r.Read(stmt, stmt.ReflectValue); err != nil {
+		return err
+	}
+	if r.maps == nil && r.len > 0 && !r.Struct(0).CanAddr() {
+		return r.errorf(gorm.ErrInvalidValue, "cannot fill a copy; pass a pointer to the %v", r.structs.Kind())
+	}
+	return nil
+}
+
+// Read is Load for rows that will not be changed. They are the statement's maps, or else the given structs.
+func (r *Rows) Read(stmt *gorm.Statement, structs reflect.Value) error {
 	*r = Rows{stmt: stmt}
 	switch dest := stmt.Dest.(type) {
 	case map[string]any:
@@ -35,7 +46,7 @@ func (r *Rows) Load(stmt *gorm.Statement) error {
 	case *[]map[string]any:
 		r.maps = *dest
 	default:
-		r.structs = stmt.ReflectValue
+		r.structs = structs
 		return r.countStructs()
 	}
 	r.len = len(r.maps)
@@ -46,6 +57,9 @@ func (r *Rows) Load(stmt *gorm.Statement) error {
 }
 
 func (r *Rows) countStructs() error {
+	if !r.structs.IsValid() {
+		return r.errorf(gorm.ErrInvalidValue, "the value is nil")
+	}
 	t, model := r.structs.Type(), r.stmt.Schema.ModelType
 	r.len = 1
 	if r.IsList() {
@@ -63,9 +77,6 @@ func (r *Rows) countStructs() error {
 		if !r.Struct(i).IsValid() {
 			return r.errorf(gorm.ErrInvalidData, "element %d is nil", i)
 		}
-	}
-	if r.len > 0 && !r.Struct(0).CanAddr() {
-		return r.errorf(gorm.ErrInvalidValue, "cannot fill a copy; pass a pointer to the %v", r.structs.Kind())
 	}
 	return nil
 }
@@ -98,6 +109,15 @@ func (r *Rows) Struct(i int) reflect.Value {
 		v = v.Elem()
 	}
 	return v
+}
+
+// All returns the index of each row.
+func (r *Rows) All() []int {
+	indexes := make([]int, r.len)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
 }
 
 // Distinct returns the indexes of the rows, but for repeats of a struct that the list points to many times.
@@ -142,6 +162,48 @@ func FieldOf(v reflect.Value, field *schema.Field) reflect.Value {
 		}
 	}
 	return v
+}
+
+// IsAbsent reports whether a field of row i is [Absent].
+func (r *Rows) IsAbsent(i int, field *schema.Field) bool {
+	return r.maps == nil && len(field.StructField.Index) > 1 && Absent(r.Struct(i), field)
+}
+
+// Absent reports whether a field lies in an optional part of a struct that is not there: behind a nil
+// pointer that is embedded under a name of its own. The model's only key is never optional.
+func Absent(v reflect.Value, field *schema.Field) bool {
+	if field.PrimaryKey && len(field.Schema.PrimaryFields) == 1 {
+		return false
+	}
+	t := v.Type()
+	for _, index := range field.StructField.Index {
+		position := max(index, -index-1) // GORM marks an embedded pointer with a negative index
+		declared := t.Field(position)
+		t = declared.Type
+		if v.IsValid() {
+			v = v.Field(position)
+		}
+		if index >= 0 {
+			continue
+		}
+		t = t.Elem()
+		if v.IsValid() {
+			v = v.Elem()
+		}
+		if !v.IsValid() && !declared.Anonymous {
+			return true
+		}
+	}
+	return false
+}
+
+// Clear makes a field of row i zero. A map loses the entry, since an update would write a zero in it.
+func (r *Rows) Clear(i int, field *schema.Field) {
+	if r.maps != nil {
+		delete(r.maps[i], r.Key(i, field))
+	} else if cell := r.Get(i, field); cell.IsValid() {
+		cell.SetZero()
+	}
 }
 
 // Set calls write to change a field of row i. Unlike field.Set, it allocates nothing for a struct.

@@ -5,10 +5,14 @@ import (
 	"strings"
 
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // Table holds the counters, in whichever schema the connection uses by default.
 const Table = "gormid_series"
+
+// Conn is the SQL of series, on the connection of one statement.
+type Conn struct{ table.Conn }
 
 // ErrUnsure comes with the error of a statement that may have run all the same.
 var ErrUnsure = errors.New("it is not known whether the counter was raised")
@@ -33,12 +37,12 @@ func (c Conn) Raise(name string, n int64) (highest int64, raised bool, err error
 			upsert += ", (pg_identify_object('pg_class'::regclass, to_regclass(?), 0)).schema <> (pg_identify_object('pg_class'::regclass, tableoid, 0)).schema IS TRUE"
 			args, targets = append(args, c.Table), append(targets, &shared)
 		}
-		if err = c.scan(c.Server.Family.Bind(upsert), args, targets, func() { raised = true }); shared {
+		if err = c.Scan(c.Server.Family.Bind(upsert), args, targets, func() { raised = true }); shared {
 			err = errShared
 		}
-	} else if err = c.exec(insert+"ON DUPLICATE KEY UPDATE highest = highest + ?", []any{id, name, n, n}); err == nil {
+	} else if err = c.Exec(insert+"ON DUPLICATE KEY UPDATE highest = highest + ?", []any{id, name, n, n}); err == nil {
 		// A plain read would start a snapshot, or see an old one if n is 0.
-		err = c.Uncancelled().scan("SELECT highest FROM "+Table+" WHERE id = ? FOR UPDATE", []any{id}, targets, func() {})
+		err = c.Uncancelled().Scan("SELECT highest FROM "+Table+" WHERE id = ? FOR UPDATE", []any{id}, targets, func() {})
 		raised = true
 	}
 	if err != nil && c.Context.Err() != nil {
@@ -49,16 +53,7 @@ func (c Conn) Raise(name string, n int64) (highest int64, raised bool, err error
 
 // Add changes a counter that the transaction has raised.
 func (c Conn) Add(name string, n int64) error {
-	return c.Uncancelled().exec(c.Server.Family.Bind("UPDATE "+Table+" SET highest = highest + ? WHERE id = ?"), []any{n, ID(name)})
-}
-
-// LockFile makes a transaction on SQLite the writer. One that reads first fails at
-// once, with no wait, if another writes before it does.
-func (c Conn) LockFile() error {
-	if !c.Server.LocksFile {
-		return nil
-	}
-	return c.exec("UPDATE "+Table+" SET highest = highest WHERE 1 = 0", nil)
+	return c.Uncancelled().Exec(c.Server.Family.Bind("UPDATE "+Table+" SET highest = highest + ? WHERE id = ?"), []any{n, ID(name)})
 }
 
 // Reset returns the SQL that makes a series start again above its highest stored number.

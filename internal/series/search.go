@@ -20,7 +20,7 @@ func (c Conn) Highest(s Series) (highest int64, err error) {
 	case !s.isText():
 		where = append(where, clause.Gt{Column: number, Value: 0})
 		if len(texts(s.per)) == 0 {
-			tail = " ORDER BY " + c.newQuery().Quote(number) + " DESC LIMIT 1"
+			tail = " ORDER BY " + c.NewQuery().Quote(number) + " DESC LIMIT 1"
 		}
 	case s.suffix == "": // Unlike LIKE, a range can use the index under any collation.
 		where = append(where, clause.Gte{Column: number, Value: s.prefix + "0"}, clause.Lte{Column: number, Value: s.prefix + strings.Repeat("9", 18)})
@@ -80,7 +80,7 @@ func (c Conn) Find(s Series, numbers, keys []any, lock bool) (Held, error) {
 // Renumber gives a row of the series another number.
 func (c Conn) Renumber(s Series, from, to any) error {
 	update := clause.Expr{SQL: "UPDATE ? SET ? = ?", Vars: []any{clause.Table{Name: c.Table, Raw: true}, s.column(), to}}
-	return c.exec(c.build(update, append(equal(s.keyed()), clause.Eq{Column: s.column(), Value: from}), ""))
+	return c.Exec(c.Build(update, append(equal(s.keyed()), clause.Eq{Column: s.column(), Value: from}), ""))
 }
 
 // PerTexts returns the values that share the unique key with the number.
@@ -112,8 +112,8 @@ func (c Conn) read(s Series, per []value, where []clause.Expression, tail string
 		selected, targets = append(selected, clause.Column{Name: v.field.DBName}), append(targets, &stored[i])
 	}
 	head := "SELECT ?" + strings.Repeat(", ?", len(selected)-1) + " FROM ?"
-	query, args := c.build(clause.Expr{SQL: head, Vars: append(selected, clause.Table{Name: c.Table, Raw: true})}, where, tail)
-	return c.scan(query, args, targets, func() {
+	query, args := c.Build(clause.Expr{SQL: head, Vars: append(selected, clause.Table{Name: c.Table, Raw: true})}, where, tail)
+	return c.Scan(query, args, targets, func() {
 		same := slices.EqualFunc(per, stored, func(v value, text sql.NullString) bool { return unpad(v.text) == unpad(text.String) })
 		each(found{unpad(number.String), same, touching.Bool})
 	})

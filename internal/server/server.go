@@ -33,6 +33,11 @@ type Server struct {
 	CannotAlterKeys   bool // it refuses to change the type or the auto-increment of a key
 	MatchesKeyTypes   bool // both ends of a foreign key must have one type
 
+	// The catalog.
+
+	CatalogStartsSnapshot bool // a question about a table counts as the transaction's first read
+	HidesTriggers         bool // it has triggers, and shows them only to an account that may change them
+
 	// Upserts.
 
 	// ConflictsOnAnyKey means that an upsert ignores the key that it names. Its row
@@ -62,11 +67,14 @@ var (
 	mysql = Server{
 		Family: MySQL, UUIDColumn: "binary(16)", ComparesAsDoubles: true, RefusesBadText: true, MatchesKeyTypes: true,
 		ConflictsOnAnyKey: true, ReadsSnapshot: true, LocksGaps: true, DDLCommits: true,
+		CatalogStartsSnapshot: true, HidesTriggers: true,
 	}
-	mysql5  = mysql.with(func(s *Server) { s.RefusesBadText = false })
+	mysql5  = mysql.with(func(s *Server) { s.RefusesBadText, s.CatalogStartsSnapshot = false, false })
 	mariaDB = mysql5.with(func(s *Server) { s.HasUUIDType = true })
-	tiDB    = mysql.with(func(s *Server) { s.SnapshotAtBegin, s.LocksGaps, s.CannotAlterKeys = true, false, true })
-	vitess  = mysql.with(func(s *Server) { s.UnionDropsLocks, s.CommitsByShard = true, true })
+	tiDB    = mysql.with(func(s *Server) {
+		s.SnapshotAtBegin, s.LocksGaps, s.CannotAlterKeys, s.HidesTriggers = true, false, true, false
+	})
+	vitess = mysql.with(func(s *Server) { s.UnionDropsLocks, s.CommitsByShard, s.HidesTriggers = true, true, false })
 
 	postgres = Server{Family: Postgres, UUIDColumn: "uuid", HasUUIDType: true, BindsUUIDAsText: true, PadsChars: true, FailureAborts: true}
 	// Under another driver name, the tables may have bytea columns. pgx stores 16

@@ -74,3 +74,19 @@ func (f Family) AroundList(query, table string, columns []string) (before, after
 	}
 	return "", ""
 }
+
+// failures have SQL that is true unless the condition in place of ? holds, and is an
+// error then. No database has a function for that, so each overflows or miscasts.
+var failures = map[Family]struct{ sql, message string }{
+	MySQL:    {"18446744073709551615 + ((?) IS TRUE)", "18446744073709551615 +"},
+	Postgres: {"CAST(CASE WHEN ? THEN 'gormid: duplicate id' ELSE 'true' END AS boolean)", "gormid: duplicate id"},
+	SQLite:   {"abs(-9223372036854775807 - CASE WHEN ? THEN 1 ELSE 0 END)", "integer overflow"},
+}
+
+// FailIf returns SQL that fails its statement if the condition in place of ? holds, and else is true.
+func (f Family) FailIf() string { return failures[f].sql }
+
+// FailedOnPurpose reports whether err is what the SQL of FailIf gives.
+func (f Family) FailedOnPurpose(err error) bool {
+	return f != Unknown && strings.Contains(err.Error(), failures[f].message)
+}

@@ -6,25 +6,24 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // chooseKeys works out which keys a row may hit, from the statement, the model,
-// and what the database has said of the table so far.
+// and what the database has said of the table.
 func (u *Upsert) chooseKeys() error {
 	declared, err := u.model.UniqueKeys()
-	if err != nil {
+	if err != nil || u.isPlain {
 		return err
 	}
 	u.keys, u.onlyTarget = slices.Clone(declared), false
-	live := u.described()
-	if live != nil {
-		for _, key := range live.keys {
-			isKnown := func(k model.UniqueKey) bool { return k.SameColumns(key) && k.IsPlain() == key.IsPlain() }
-			if !isKnown(u.primary) && !slices.ContainsFunc(declared, isKnown) {
-				u.keys = append(u.keys, key)
-			}
+	live := u.live.UniqueKeys(u.model.Schema.DBNames)
+	// Each further key may cost a read, so a role that may not read goes without until a row is missed.
+	for _, key := range live {
+		isKnown := func(k table.UniqueKey) bool { return k.SameColumns(key) && k.IsPlain() == key.IsPlain() }
+		if !isKnown(u.primary) && !slices.ContainsFunc(declared, isKnown) && (u.live.IsReadable() || u.hadMiss) {
+			u.keys = append(u.keys, key)
 		}
 	}
 	target, named := u.target()
@@ -39,15 +38,14 @@ func (u *Upsert) chooseKeys() error {
 		for i := range u.keys {
 			u.keys[i].Where = nil // such a server has no partial indexes
 		}
-		if live != nil { // a row that hits several keys updates the row of the table's first
-			rank := func(k model.UniqueKey) uint { return uint(slices.IndexFunc(live.keys, k.SameColumns)) }
-			slices.SortStableFunc(u.keys, func(a, b model.UniqueKey) int { return cmp.Compare(rank(a), rank(b)) })
-		}
-	case name != "" && live == nil: // only the database knows which key has that name
+		// A row that hits several keys updates the row of the table's first.
+		rank := func(k table.UniqueKey) uint { return uint(slices.IndexFunc(live, k.SameColumns)) }
+		slices.SortStableFunc(u.keys, func(a, b table.UniqueKey) int { return cmp.Compare(rank(a), rank(b)) })
+	case name != "" && !u.live.IsKnown(): // only the database knows which key has that name
 		u.keys = nil
 	case name != "":
-		if i := slices.IndexFunc(live.keys, func(k model.UniqueKey) bool { return k.Name == name }); i >= 0 {
-			u.setOnlyTarget(live.keys[i])
+		if i := slices.IndexFunc(live, func(k table.UniqueKey) bool { return k.Name == name }); i >= 0 {
+			u.setOnlyTarget(live[i])
 		}
 	case named:
 		u.setOnlyTarget(target)
@@ -56,13 +54,13 @@ func (u *Upsert) chooseKeys() error {
 }
 
 // target returns the key that the statement names by its columns, if it does.
-func (u *Upsert) target() (key model.UniqueKey, named bool) {
+func (u *Upsert) target() (key table.UniqueKey, named bool) {
 	key.Where = u.conflict.TargetWhere.Exprs
 	for _, column := range u.conflict.Columns {
 		if column.Raw && u.model.Schema.FieldsByDBName[column.Name] == nil {
 			return key, false // an expression, which only a known index can match
 		}
-		key.Parts = append(key.Parts, model.KeyPart{Column: column.Name})
+		key.Parts = append(key.Parts, table.KeyPart{Column: column.Name})
 	}
 	if u.conflict.UpdateAll && len(key.Parts) == 0 {
 		key = u.primary // GORM's default
@@ -70,20 +68,20 @@ func (u *Upsert) target() (key model.UniqueKey, named bool) {
 	if i := slices.IndexFunc(u.keys, key.SameColumns); i >= 0 {
 		key.Parts = u.keys[i].Parts
 	}
-	key.NullsEqual = slices.ContainsFunc(u.keys, func(k model.UniqueKey) bool { return k.NullsEqual && k.SameColumns(key) })
+	key.NullsEqual = slices.ContainsFunc(u.keys, func(k table.UniqueKey) bool { return k.NullsEqual && k.SameColumns(key) })
 	return key, len(key.Parts) > 0
 }
 
-func (u *Upsert) setOnlyTarget(key model.UniqueKey) {
+func (u *Upsert) setOnlyTarget(key table.UniqueKey) {
 	u.keys, u.onlyTarget = nil, true
 	if !key.SameColumns(u.primary) {
-		u.keys = []model.UniqueKey{key}
+		u.keys = []table.UniqueKey{key}
 	}
 }
 
 // isFresh reports whether a row's key has a value that no stored row can have.
-func (u *Upsert) isFresh(key model.UniqueKey, row int) bool {
-	return slices.ContainsFunc(key.Parts, func(p model.KeyPart) bool {
+func (u *Upsert) isFresh(key table.UniqueKey, row int) bool {
+	return slices.ContainsFunc(key.Parts, func(p table.KeyPart) bool {
 		fresh := u.fresh[p.Column]
 		return fresh != nil && fresh[row]
 	})
@@ -101,11 +99,11 @@ const (
 func (u *Upsert) outlookOf(row int) outlook {
 	unnamedTarget := u.conflict.OnConstraint != "" && !u.Server.ConflictsOnAnyKey && !u.onlyTarget
 	switch {
-	case unnamedTarget || slices.ContainsFunc(u.keys, func(k model.UniqueKey) bool { return !u.isFresh(k, row) }):
+	case unnamedTarget || slices.ContainsFunc(u.keys, func(k table.UniqueKey) bool { return !u.isFresh(k, row) }):
 		return toVerify
 	case u.isFresh(u.primary, row) || u.keyless[row]:
 		return knownInserted
-	case slices.ContainsFunc(u.tagged, func(f *schema.Field) bool { return u.fresh[f.DBName][row] }):
+	case slices.ContainsFunc(u.tagged, func(f *schema.Field) bool { return u.fresh[f.DBName][row] || u.recalled[f.DBName][row] }):
 		return toVerify
 	}
 	return sameEitherWay

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // lookUp sends one point lookup for each row, joined by UNION ALL. That way the
@@ -15,8 +15,18 @@ import (
 func (r *readBack) lookUp(s search, rows []int) error {
 	limit := maxRows
 	// Middleware routes only the first SELECT of a UNION.
-	if r.lastTry || r.behindMiddleware() || s.lock && r.askServer().UnionDropsLocks {
+	if r.lastTry || r.conn.IsBehindMiddleware() || s.lock && r.askServer().UnionDropsLocks {
 		limit = 1
+	}
+	// Each SELECT has the values of the handle's conditions again.
+	head := r.newQuery()
+	r.writeSelect(head, "", nil)
+	for limit > 1 && limit*(len(head.Vars)+2*len(s.key.Parts)) > maxParameters {
+		limit = sizes[slices.Index(sizes, limit)-1]
+	}
+	lock := " FOR UPDATE"
+	if r.checksOwnRows {
+		lock = " LOCK IN SHARE MODE" // which needs no right to update
 	}
 	return inChunks(rows, limit, func(padded []int) error {
 		q := r.newQuery()
@@ -24,11 +34,11 @@ func (r *readBack) lookUp(s search, rows []int) error {
 		switch {
 		case !s.lock:
 		case len(padded) == 1:
-			after = " FOR UPDATE"
+			after = lock
 		case r.Server.Family == server.Postgres:
-			before, after = "SELECT * FROM (", " FOR UPDATE) AS locked"
+			before, after = "SELECT * FROM (", lock+") AS locked"
 		default:
-			before, after = "(", " FOR UPDATE)"
+			before, after = "(", lock+")"
 		}
 		for position, row := range padded {
 			if position > 0 {
@@ -64,7 +74,7 @@ func (r *readBack) pairByPosition(stored *result, s search, rows []int) error {
 		if r.found[row] || len(matches[position]) != 1 || r.cameLater(row, stored, matches[position][0]) {
 			continue
 		}
-		if !s.key.IsPlain() && r.behindMiddleware() {
+		if !s.key.IsPlain() && r.conn.IsBehindMiddleware() {
 			if err := r.confirmRouted(stored, matches[position][0], s, row); err != nil {
 				return err
 			}
@@ -80,16 +90,16 @@ func (r *readBack) pairByPosition(stored *result, s search, rows []int) error {
 // that it cannot parse on as it is, perhaps to an old table that has other ids.
 func (r *readBack) confirmRouted(from *result, stored *storedRow, s search, row int) error {
 	var (
-		key    model.UniqueKey
+		key    table.UniqueKey
 		values []any
 	)
 	for n, c := range from.columns {
 		if c.field != nil && c.field.Serializer == nil && slices.Contains(r.idFields(), c.field) && stored.value(n) != nil {
-			key.Parts, values = append(key.Parts, model.KeyPart{Column: c.name}), append(values, stored.value(n))
+			key.Parts, values = append(key.Parts, table.KeyPart{Column: c.name}), append(values, stored.value(n))
 		}
 	}
 	for _, part := range s.key.Parts {
-		if part == (model.KeyPart{Column: part.Column}) {
+		if part == (table.KeyPart{Column: part.Column}) {
 			key.Parts, values = append(key.Parts, part), append(values, r.sent[part.Column][row])
 		}
 	}

@@ -1,49 +1,29 @@
 package upsert
 
 import (
-	"reflect"
 	"slices"
 
-	"gorm.io/gorm/schema"
-
-	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // pair gives a row the values of the stored row that it turned out to be. The keys
 // are those by which it may have met that row.
-func (r *readBack) pair(row int, from *result, stored *storedRow, keys ...model.UniqueKey) error {
-	if r.found[row] = true; stored.takenBy == nobody {
+func (r *readBack) pair(row int, from *result, stored *storedRow, keys ...table.UniqueKey) error {
+	r.found[row] = true
+	if stored.takenBy == nobody {
 		stored.takenBy = row
 	}
 	if r.foresee != nil {
 		r.foresee(row, from, stored)
 		return nil
 	}
-	i, named := r.order[row], r.IsPrivate != nil && slices.ContainsFunc(keys, func(k model.UniqueKey) bool { return r.givesID(k, row) })
-	err := r.copyStoredRow(i, from, stored, func(field *schema.Field) bool {
-		// A generated value is read only to see whether it was stored. An untagged column
-		// comes from RETURNING as it does in plain GORM.
-		fresh, tagged := r.fresh[field.DBName]
-		return !named || !r.IsPrivate(i, field) || tagged && fresh[row] || !tagged && from == r.returned
-	})
-	for _, c := range r.columns {
-		if named && r.fresh[c.Field.DBName][row] && r.IsPrivate(i, c.Field) && !c.IsGenerated(i) {
-			r.rows.Set(i, c.Field, reflect.Value.SetZero)
-		}
-	}
-	return err
-}
-
-// givesID reports whether a key is on ids, and the caller set them in the row.
-func (r *readBack) givesID(key model.UniqueKey, row int) bool {
-	onIDs := key.SameColumns(r.primary) || slices.ContainsFunc(r.tagged, func(f *schema.Field) bool { return key.Has(f.DBName) })
-	return onIDs && !r.isFresh(key, row) && r.keyValues(key, row) != nil
+	return r.reveal(row, from, stored, keys)
 }
 
 // pairGenerated pairs the rows whose generated values are in a result. Those were written.
 func (r *readBack) pairGenerated(from *result) error {
 	for _, field := range union(r.model.Schema.PrimaryFields, r.tagged) {
-		key := model.KeyOn(field.DBName)
+		key := table.KeyOn(field.DBName)
 		generated := r.pending(func(row int) bool { return r.isFresh(key, row) })
 		if len(generated) == 0 || r.isNumber(field) {
 			continue
@@ -51,6 +31,10 @@ func (r *readBack) pairGenerated(from *result) error {
 		index := from.index(key.Columns(), r.Server)
 		for _, row := range generated {
 			if matches := index[textOf(r.keyValues(key, row), r.Server)]; len(matches) == 1 && matches[0].takenBy == nobody {
+				matches[0].isHidden = false // it is the caller's own
+				if from != r.returned && r.isUnique(field) {
+					r.foundByID = append(r.foundByID, row)
+				}
 				if err := r.pair(row, from, matches[0]); err != nil {
 					return err
 				}
@@ -61,7 +45,7 @@ func (r *readBack) pairGenerated(from *result) error {
 }
 
 // pairEqual pairs the rows whose key is equal to a stored row's in Go.
-func (r *readBack) pairEqual(from *result, key model.UniqueKey, rows []int) error {
+func (r *readBack) pairEqual(from *result, key table.UniqueKey, rows []int) error {
 	if from == nil || len(rows) == 0 || !key.IsPlain() {
 		return nil
 	}

@@ -1,6 +1,7 @@
-// Package upsert handles an INSERT that may skip or update rows. Before it, the
-// plan keeps generated values from replacing stored ones. After it, the
-// read-back gives each of the caller's rows the keys of the row in the table.
+// Package upsert handles an INSERT that may not store each row as it was sent, because
+// it may skip or update rows, or because the table has a trigger. Before it, the plan
+// keeps generated values from replacing stored ones. After it, the read-back gives each
+// of the caller's rows the keys of the row in the table.
 package upsert
 
 import (
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -16,32 +18,57 @@ import (
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 	"github.com/gormid/gormid/internal/undo"
 )
 
 const conflictClause = "ON CONFLICT"
 
+// Insert is a statement that GORM is about to build.
+type Insert struct {
+	DB      *gorm.DB
+	Tables  *table.Tables
+	Table   *table.Description // of the statement's table
+	Model   *model.Model
+	Rows    *rows.Rows
+	Columns []Column   // the tagged ones that are inserted
+	Changes *undo.List // gets each change to the statement
+	Options
+}
+
 // Upsert is one statement. A "row" in this package is an index into the rows of its INSERT.
 type Upsert struct {
-	*Database
+	Tables *table.Tables
+	Server *server.Server
+	Options
+
 	db       *gorm.DB
+	conn     table.Conn
 	pool     gorm.ConnPool // the INSERT's
 	model    *model.Model
 	rows     *rows.Rows
-	table    string // quoted
+	table    string // quoted, with its alias
+	live     *table.Description
 	conflict clause.OnConflict
 	order    []int             // for each row, which of the caller's it is
 	columns  []Column          // the tagged ones that are inserted
 	tagged   []*schema.Field   // their fields
 	fresh    map[string][]bool // by column and row: was the value generated just now?
+	recalled map[string][]bool // by column and row: did an earlier call generate it?
 	keyless  []bool            // by row: has it no primary key, or one that the database assigns?
-	primary  model.UniqueKey
-	keys     []model.UniqueKey // the others that a row may hit, likeliest first
+	primary  table.UniqueKey
+	keys     []table.UniqueKey // the others that a row may hit, likeliest first
 	// onlyTarget is set if the database was told to handle no conflict but on the
 	// one key in keys or, if that is empty, on the primary key.
 	onlyTarget bool
-	isSave     bool       // the statement comes from Save
+
+	isPlain    bool       // the statement has no way to skip or update a row
+	isSave     bool       // it comes from Save
+	isDoubted  bool       // a trigger may change its generated values
+	isGuarded  bool       // its SQL fails if a generated value is in the table already
+	hadMiss    bool       // a row of this table was not found by the values that it was sent with
 	returning  *returning // nil if the INSERT has no RETURNING
+	visibility func() clause.Expression
 	changes    *undo.List
 }
 
@@ -64,50 +91,78 @@ func ConflictOf(stmt *gorm.Statement) clause.OnConflict {
 	return conflict
 }
 
-func (d *Database) newUpsert(db *gorm.DB, m *model.Model, r *rows.Rows, columns []Column, changes *undo.List) *Upsert {
+// Replaces reports whether the statement deletes the stored rows that are in its way.
+func Replaces(stmt *gorm.Statement) bool {
+	insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert)
+	return strings.Contains(strings.ToUpper(insert.Modifier), "REPLACE")
+}
+
+func newUpsert(in Insert) *Upsert {
+	db := in.DB
 	u := &Upsert{
-		Database: d, db: db, pool: db.Statement.ConnPool, model: m, rows: r, columns: columns, changes: changes, conflict: ConflictOf(db.Statement),
-		fresh: map[string][]bool{}, primary: model.KeyOn(m.Schema.PrimaryFieldDBNames...),
+		Options: in.Options, Tables: in.Tables, Server: in.Tables.Server, live: in.Table, hadMiss: in.Table.HadMiss.Load(),
+		db: db, conn: table.NewConn(db, in.Tables.Server), pool: db.Statement.ConnPool,
+		model: in.Model, rows: in.Rows, columns: in.Columns, changes: in.Changes,
+		conflict: ConflictOf(db.Statement), isPlain: !Is(db.Statement),
+		fresh: map[string][]bool{}, recalled: map[string][]bool{}, primary: table.KeyOn(in.Model.Schema.PrimaryFieldDBNames...),
 	}
 	_, u.isSave = db.Get("gorm:update_track_time")
-	u.table, u.order = u.quoteTable(), r.Distinct()
+	u.table, u.order, u.visibility = u.quoteTable(), u.rows.Distinct(), sync.OnceValue(u.learnVisibility)
+	if u.isPlain {
+		u.order = u.rows.All()
+	}
 	for row := range u.order {
 		u.keyless = append(u.keyless, u.lacksPrimaryKey(row))
 	}
-	for _, c := range columns {
-		fresh := make([]bool, len(u.order))
+	for _, c := range u.columns {
+		fresh, recalled := make([]bool, len(u.order)), make([]bool, len(u.order))
 		for row, i := range u.order {
 			fresh[row] = c.IsGenerated(i)
+			recalled[row] = u.conflict.UpdateAll && !fresh[row] && c.IsRemembered(i)
 		}
-		u.tagged, u.fresh[c.Field.DBName] = append(u.tagged, c.Field), fresh
+		u.tagged = append(u.tagged, c.Field)
+		u.fresh[c.Field.DBName], u.recalled[c.Field.DBName] = fresh, recalled
+		u.isDoubted = u.isDoubted || slices.Contains(fresh, true) && IsDoubted(u.live, c.Column)
 	}
 	return u
 }
 
-// Plan adjusts the statement just before its INSERT. It records each change in the list.
-func (d *Database) Plan(db *gorm.DB, m *model.Model, r *rows.Rows, columns []Column, changes *undo.List) (*Upsert, error) {
-	u := d.newUpsert(db, m, r, columns, changes)
+// Plan adjusts the statement just before its INSERT.
+func Plan(in Insert) (*Upsert, error) {
+	u := newUpsert(in)
 	// A struct is inserted once even if the list points to it many times, as when parents share
 	// a new association. Its copies would now share a key, and Postgres refuses to update one row twice.
-	if len(u.order) < r.Len() {
-		undo.Set(changes, &db.Statement.ReflectValue, pick(r.Structs(), u.order))
-	}
-	if conflict := u.conflict; conflict.UpdateAll || len(conflict.DoUpdates) > 0 {
-		conflict.DoUpdates = u.keepNumbers(conflict.DoUpdates)
-		for _, c := range columns {
-			if conflict.UpdateAll && InUpdateAll(c.Field) && !c.NotSelected {
-				conflict.DoUpdates = append(conflict.DoUpdates, u.updateOf(c.Field)...)
-			}
-		}
-		replaced := db.Statement.Clauses[conflictClause]
-		replaced.Expression = conflict
-		undo.SetKey(changes, db.Statement.Clauses, conflictClause, replaced)
+	if len(u.order) < u.rows.Len() {
+		undo.Set(u.changes, &u.db.Statement.ReflectValue, pick(u.rows.Structs(), u.order))
 	}
 	if err := u.chooseKeys(); err != nil {
-		return u, err
+		return nil, err
+	}
+	if _, ok := u.db.Statement.Clauses[conflictClause].Expression.(clause.OnConflict); ok {
+		u.planUpdates()
+	}
+	if err := u.refuseLostKey(); err != nil {
+		return nil, err
+	}
+	if err := u.preventClash(); err != nil {
+		return nil, err
 	}
 	u.planReturning()
-	return u, u.refuseLostKey()
+	return u, nil
+}
+
+// updates reports whether the statement writes to the stored rows that it meets.
+func (u *Upsert) updates() bool {
+	assigns := u.conflict.UpdateAll || len(u.conflict.DoUpdates) > 0
+	return assigns && (!u.conflict.DoNothing || u.Server.ConflictsOnAnyKey)
+}
+
+// editConflict changes a copy of the ON CONFLICT clause, until the statement is over.
+func (u *Upsert) editConflict(change func(*clause.Clause, *clause.OnConflict)) {
+	edited, conflict := u.db.Statement.Clauses[conflictClause], ConflictOf(u.db.Statement)
+	change(&edited, &conflict)
+	edited.Expression = conflict
+	undo.SetKey(u.changes, u.db.Statement.Clauses, conflictClause, edited)
 }
 
 // refuseLostKey stops a statement that an unknown dialect may store without its id.

@@ -10,8 +10,7 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/model"
-	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // A read is padded to one of these numbers of rows, since a server and a driver keep
@@ -35,15 +34,18 @@ func inChunks(rows []int, limit int, read func(padded []int) error) error {
 }
 
 func (u *Upsert) newQuery() *gorm.Statement {
-	stmt := u.db.Statement
-	return &gorm.Statement{DB: u.db, Context: stmt.Context, Schema: u.model.Schema, Table: stmt.Table, TableExpr: stmt.TableExpr}
+	q := u.conn.NewQuery()
+	q.Schema = u.model.Schema
+	return q
 }
 
 // query runs on the INSERT's own connection and past GORM's callbacks, so that no
-// replica or soft delete hides a row.
+// replica or cache answers it.
 func (r *readBack) query(q *gorm.Statement) (stored *result, err error) {
 	text, count := q.SQL.String(), int64(-1)
-	defer series.Trace(q.Context, r.db, time.Now(), text, q.Vars, &count, &err)
+	if !r.isProbe() {
+		defer table.Trace(q.Context, r.db, time.Now(), text, q.Vars, &count, &err)
+	}
 	rows, err := r.pool.QueryContext(q.Context, text, q.Vars...) //nolint:rowserrcheck // scan checks it
 	if err != nil {
 		return nil, err
@@ -63,12 +65,15 @@ func (r *readBack) writeSelect(q *gorm.Statement, first string, fields []*schema
 		}
 		q.WriteQuoted(field.DBName)
 	}
+	if !r.checksOwnRows {
+		r.writeHidden(q)
+	}
 	q.SQL.WriteString(" FROM " + r.table + " WHERE ")
 }
 
 // readMany reads rows with one plain SELECT and pairs them in Go. It reports
 // whether any stored row matched.
-func (r *readBack) readMany(key model.UniqueKey, rows []int) (matched bool, err error) {
+func (r *readBack) readMany(key table.UniqueKey, rows []int) (matched bool, err error) {
 	head, columns := r.newQuery(), key.Columns()
 	r.writeSelect(head, "", union(r.fields, r.fieldsOf(columns)))
 	for i := range columns {
@@ -77,11 +82,12 @@ func (r *readBack) readMany(key model.UniqueKey, rows []int) (matched bool, err 
 	before, after := r.Server.Family.AroundList(head.SQL.String(), r.table, columns)
 	separator, limit := ",", maxRows
 	// gorm.io/sharding routes on "column = ?", also inside an OR, but not on IN.
-	if before == "" || r.behindMiddleware() {
+	if before == "" || r.conn.IsBehindMiddleware() {
 		before, after, separator, limit = head.SQL.String(), "", " OR ", maxAlternatives
 	}
 	err = inChunks(rows, limit, func(padded []int) error {
 		q, lead := r.newQuery(), before
+		q.Vars = slices.Clone(head.Vars)
 		for _, row := range padded {
 			q.SQL.WriteString(lead)
 			switch lead = separator; {
@@ -105,7 +111,7 @@ func (r *readBack) readMany(key model.UniqueKey, rows []int) (matched bool, err 
 }
 
 // writeMatch writes the condition that a stored row has these values in a key.
-func writeMatch(q *gorm.Statement, key model.UniqueKey, values []any) {
+func writeMatch(q *gorm.Statement, key table.UniqueKey, values []any) {
 	for i, part := range key.Parts {
 		if i > 0 {
 			q.SQL.WriteString(" AND ")

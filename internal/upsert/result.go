@@ -32,6 +32,8 @@ type resultColumn struct {
 type storedRow struct {
 	values  []any // pointers, as they were given to Scan
 	takenBy int   // the first row of the INSERT that was paired with it
+	// isHidden is set if a query on the statement's handle would not find the row.
+	isHidden bool
 }
 
 const nobody = -1
@@ -45,7 +47,7 @@ func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*resul
 	}
 	r, targets := &result{}, make([]reflect.Type, len(names))
 	for n, name := range names {
-		c := resultColumn{name: name, field: u.model.Schema.LookUpField(name), wanted: isWanted(name)}
+		c := resultColumn{name: name, field: u.model.Schema.LookUpField(name), wanted: name != hiddenColumn && isWanted(name)}
 		if targets[n] = reflect.TypeFor[any](); c.field != nil {
 			targets[n] = reflect.PointerTo(c.field.FieldType)
 		}
@@ -71,7 +73,11 @@ func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*resul
 				return nil, err
 			}
 		}
-		r.rows = append(r.rows, storedRow{values, nobody})
+		row := storedRow{values: values, takenBy: nobody}
+		if last := len(names) - 1; names[last] == hiddenColumn {
+			row.isHidden = row.value(last) != nil
+		}
+		r.rows = append(r.rows, row)
 	}
 	return r, rows.Err()
 }
@@ -82,6 +88,15 @@ func (row *storedRow) value(n int) any {
 		return v.Elem().Interface()
 	}
 	return nil
+}
+
+// valueOf returns a row's value for a field, or the invalid Value if that is NULL or was not read.
+func (r *result) valueOf(row *storedRow, field *schema.Field) reflect.Value {
+	n := slices.IndexFunc(r.columns, func(c resultColumn) bool { return c.field == field })
+	if n < 0 || field.Serializer != nil {
+		return reflect.Value{}
+	}
+	return reflect.ValueOf(row.value(n))
 }
 
 // index groups the rows by their values in some columns. It is empty if the result lacks one.
@@ -149,6 +164,7 @@ func (u *Upsert) copyStoredRow(i int, from *result, stored *storedRow, allows fu
 		case maps != nil && (c.field == nil || !isID && c.field.Serializer == nil):
 			maps[i][c.name] = mapValue(stored.value(n))
 		case c.field == nil || !isID && !c.field.Readable:
+		case isID && u.rows.IsAbsent(i, c.field):
 		case c.field.PrimaryKey && maps == nil && isSame(u.rows.Get(i, c.field), value): // goroutines may share a stored association
 		case c.field.Serializer == nil:
 			u.rows.Set(i, c.field, func(v reflect.Value) {

@@ -39,8 +39,7 @@ func (u *Upsert) planReturning() {
 	} else {
 		r.columns = columnsOf(slices.DeleteFunc(slices.Clone(stmt.Schema.FieldsWithDefaultDBValue), func(f *schema.Field) bool { return !f.Readable }))
 	}
-	// On MariaDB, RETURNING would cost the caller the count that tells inserts from updates.
-	if !r.all && len(r.columns) == 0 && (u.Server.ConflictsOnAnyKey || !u.hasRowsToVerify() || len(u.idFields()) == 0) {
+	if u.isPlain && !u.isDoubted || !r.all && len(r.columns) == 0 && !u.gainsByReturning() {
 		return
 	}
 	written := clause.Returning{Columns: slices.Clone(r.columns)}
@@ -53,24 +52,40 @@ func (u *Upsert) planReturning() {
 			written.Columns = append(written.Columns, column)
 		}
 	}
+	// It may give rows that were there before. MariaDB gives even those that it skipped.
+	meetsRows := !u.isPlain && (u.updates() || u.Server.ConflictsOnAnyKey) && u.hasRowsToVerify() && u.visibility() != nil
 	undo.SetKey(u.changes, stmt.Clauses, returningClause, clause.Clause{
 		// GORM looks at this, and would empty the caller's list if it saw RETURNING *.
 		Expression: clause.Returning{Columns: make([]clause.Column, 1)},
 		Builder: func(_ clause.Clause, b clause.Builder) {
 			clause.Clause{Name: returningClause, Expression: written}.Build(b)
+			if meetsRows {
+				u.writeHidden(b)
+			}
 		},
 	})
 	u.returning, stmt.ConnPool = r, r
 	u.changes.Add(r.stepAside)
 }
 
-func (u *Upsert) hasRowsToVerify() bool {
-	for row := range u.order {
-		if u.outlookOf(row) == toVerify {
-			return true
-		}
+// gainsByReturning reports whether to add the clause to a statement that has none.
+func (u *Upsert) gainsByReturning() bool {
+	switch {
+	case len(u.idFields()) == 0:
+		return false
+	case u.isPlain:
+		return u.db.Statement.Result == nil // RETURNING would leave the caller no sql.Result.
+	case u.Server.ConflictsOnAnyKey:
+		return false // On MariaDB, it would cost the caller the count that tells inserts from updates.
 	}
-	return false
+	// In a mixed batch, a count cannot show that a row with a generated key was skipped.
+	generated := u.countRows(func(row int) bool { return u.isFresh(u.primary, row) })
+	isMixed := 0 < generated && generated < len(u.order) && !u.updates()
+	return u.hasRowsToVerify() || u.isDoubted || isMixed && u.live.IsReadable()
+}
+
+func (u *Upsert) hasRowsToVerify() bool {
+	return u.countRows(func(row int) bool { return u.outlookOf(row) == toVerify }) > 0
 }
 
 func columnsOf(fields []*schema.Field) (columns []clause.Column) {
@@ -119,8 +134,7 @@ func (r *returning) fields() []*schema.Field {
 // the inserted rows in the caller's slice.
 func (r *returning) dropSkipped() {
 	u, list := r.upsert, r.upsert.rows.Structs()
-	updates := !u.conflict.DoNothing && (u.conflict.UpdateAll || len(u.conflict.DoUpdates) > 0)
-	if !r.all || updates || list.Kind() != reflect.Slice || !list.CanSet() || len(r.result.rows) == len(u.order) {
+	if !r.all || u.updates() || list.Kind() != reflect.Slice || !list.CanSet() || len(r.result.rows) == len(u.order) {
 		return
 	}
 	var inserted []int

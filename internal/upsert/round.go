@@ -3,22 +3,21 @@ package upsert
 import (
 	"strings"
 
-	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // round replaces the rows' values for a key with what their columns made of them,
-// such as a date of a time. It waits until a miss has had the table described.
+// such as a date of a time. That may cost a query, so it waits until a row was missed.
 //
 // The cast is a statement of its own, so that the reads stay simple enough for middleware.
-func (r *readBack) round(key model.UniqueKey, rows []int) error {
-	live := r.described()
-	if live == nil {
+func (r *readBack) round(key table.UniqueKey, rows []int) error {
+	if !r.hadMiss {
 		return nil
 	}
 	for _, field := range r.fieldsOf(key.Columns()) {
-		columnType, ok := live.types[strings.ToLower(field.DBName)]
-		if !ok { // behind middleware, no table may have the name in the statement
-			columnType = r.db.DataTypeOf(field)
+		columnType := r.db.DataTypeOf(field) // behind middleware, no table may have the name in the statement
+		if live := r.live.Columns.Find(field.DBName); live != nil {
+			columnType = live.Type.Name
 		}
 		rounding, sent := r.Server.Family.RoundingOf(columnType), r.sent[field.DBName]
 		for i := 0; rounding.Apply != nil && i < len(rows); i++ {

@@ -3,12 +3,12 @@ package upsert
 import (
 	"slices"
 
-	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // search is one way to look for rows.
 type search struct {
-	key  model.UniqueKey
+	key  table.UniqueKey
 	rows scope
 	lock bool
 }
@@ -23,13 +23,13 @@ const (
 
 // searches returns the ways to find a row, in the order to try them.
 func (r *readBack) searches() (list []search) {
-	add := func(rows scope, lock bool, keys ...model.UniqueKey) {
+	add := func(rows scope, lock bool, keys ...table.UniqueKey) {
 		for _, key := range keys {
 			list = append(list, search{key, rows, lock})
 		}
 	}
 	// These are the keys that tell whether a row was inserted.
-	own := append([]model.UniqueKey{r.primary}, r.keys...)
+	own := append([]table.UniqueKey{r.primary}, r.keys...)
 	if !slices.Contains(r.keyless, true) {
 		own = own[:1]
 	}
@@ -38,10 +38,10 @@ func (r *readBack) searches() (list []search) {
 	switch {
 	case r.returned != nil || r.lastTry:
 		// They need none: RETURNING or an earlier try has already found them.
-	case !lock && slices.ContainsFunc(r.keys, func(k model.UniqueKey) bool { return k.Where != nil }):
+	case !lock && slices.ContainsFunc(r.keys, func(k table.UniqueKey) bool { return k.Where != nil }):
 		// An inserted row may lie outside a partial index, and share its key with one inside.
 		add(generatedKeys, false, own...)
-	case !lock || r.behindMiddleware():
+	case !lock || r.conn.IsBehindMiddleware():
 		// They need none: the search by the given keys finds them too, and middleware can route it.
 	case r.askServer().LocksGaps && !r.askServer().IsolatesSnapshots(r.db.Statement.Context, r.pool):
 		// A lock on an id that is in no row, and on MariaDB any lock on a secondary
@@ -58,7 +58,7 @@ func (r *readBack) searches() (list []search) {
 		add(givenKeys, lock, r.primary)
 		add(givenKeys, lock, r.keys...)
 	}
-	if r.returned == nil && (!lock || r.described() != nil) || r.lastTry {
+	if r.returned == nil && (!lock || r.hadMiss) || r.lastTry {
 		add(generatedKeys, lock, own...)
 	}
 	return list

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"sync"
 
-	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // StoredNumber is the gapless number of a row that an upsert is going to meet.
@@ -18,7 +18,9 @@ type StoredNumber struct {
 	Value reflect.Value // of the field's type; zero for a draft
 	// SameKey is false if the caller's row has other per values, with which the number may be another row's.
 	SameKey bool
-	owner   string // the text of the stored primary key
+	// IsHidden is set if a query on the statement's handle would not find the row.
+	IsHidden bool
+	owner    string // the text of the stored primary key
 }
 
 // Stored looks, before an upsert, for the rows that it will not insert, so that they
@@ -27,9 +29,11 @@ type StoredNumber struct {
 //
 // A row that it misses costs a lock and a correction. One that it wrongly finds would
 // be stored with no number of its own, so it passes over any key that leaves doubt.
-func (d *Database) Stored(db *gorm.DB, m *model.Model, tagged []Column, c *model.Cells, keep bool, stale map[int]bool, isInserted func(*schema.Field) bool) (map[int]StoredNumber, error) {
-	u := d.newUpsert(db, m, c.Rows(), tagged, nil)
-	for _, column := range tagged {
+func Stored(in Insert, c *model.Cells, keep bool, stale map[int]bool, isInserted func(*schema.Field) bool) (map[int]StoredNumber, error) {
+	u, m := newUpsert(in), in.Model
+	u.hadMiss = true    // One here would cost more than all the means that prevent it.
+	u.NoQueries = false // The numbers need this search, also where no id does.
+	for _, column := range in.Columns {
 		for row, i := range u.order {
 			if column.Series != nil { // A number that is yet to come is in no stored row either.
 				u.fresh[column.Field.DBName][row] = rows.IsZero(column.Get(i)) || column.Cells == c && stale[i]
@@ -37,16 +41,10 @@ func (d *Database) Stored(db *gorm.DB, m *model.Model, tagged []Column, c *model
 		}
 	}
 	err := u.chooseKeys()
-	if u.described() == nil && err == nil {
-		err = u.describe()
-	}
 	if err != nil {
 		return nil, err
 	}
-	r := &readBack{
-		Upsert: u, sent: u.intendedValues(isInserted), fields: union(m.Schema.PrimaryFields, append([]*schema.Field{c.Field}, c.Series.Keyed...)),
-		found: make([]bool, len(u.order)), needed: make([]bool, len(u.order)),
-	}
+	r := u.lookAhead(union(m.Schema.PrimaryFields, append([]*schema.Field{c.Field}, c.Series.Keyed...)), isInserted)
 	numbers, blank := map[int]StoredNumber{}, u.fresh[c.Field.DBName]
 	r.foresee = func(row int, from *result, stored *storedRow) {
 		numbers[u.order[row]] = r.numberOf(c, row, from, stored)
@@ -82,7 +80,7 @@ func (r *readBack) findStored(c *model.Cells, keep bool, seen []bool) error {
 	lock := seen != nil
 	target, _ := r.target()
 	isolated := sync.OnceValue(func() bool { return r.askServer().IsolatesSnapshots(r.db.Statement.Context, r.pool) })
-	for _, key := range append([]model.UniqueKey{r.primary}, r.keys...) {
+	for _, key := range append([]table.UniqueKey{r.primary}, r.keys...) {
 		isByNumber := key.Has(c.Field.DBName) && !key.SameColumns(r.primary) && !key.SameColumns(target) && r.conflict.OnConstraint == ""
 		for row, i := range r.order {
 			blank := r.fresh[c.Field.DBName][row]
@@ -107,7 +105,7 @@ func (r *readBack) findStored(c *model.Cells, keep bool, seen []bool) error {
 }
 
 func (r *readBack) numberOf(c *model.Cells, row int, from *result, stored *storedRow) StoredNumber {
-	number := StoredNumber{Value: reflect.Zero(c.Field.FieldType), SameKey: true}
+	number := StoredNumber{Value: reflect.Zero(c.Field.FieldType), SameKey: true, IsHidden: stored.isHidden}
 	for n, column := range from.columns {
 		if column.field != nil && column.field.PrimaryKey {
 			number.owner += textOf([]any{stored.value(n)}, r.Server)
@@ -115,12 +113,20 @@ func (r *readBack) numberOf(c *model.Cells, row int, from *result, stored *store
 		if column.field == c.Field && stored.value(n) != nil {
 			number.Value = reflect.ValueOf(stored.value(n))
 		} else if slices.Contains(c.Series.Keyed, column.field) {
-			sent := r.keyValues(model.KeyOn(column.field.DBName), row)
+			sent := r.keyValues(table.KeyOn(column.field.DBName), row)
 			number.SameKey = number.SameKey && textOf(sent, r.Server) == textOf([]any{stored.value(n)}, r.Server)
 		}
 	}
 	return number
 }
+
+// lookAhead returns a search for those fields of the rows that the INSERT is going to meet. Set its foresee.
+func (u *Upsert) lookAhead(fields []*schema.Field, isInserted func(*schema.Field) bool) *readBack {
+	n := len(u.order)
+	return &readBack{Upsert: u, sent: u.intendedValues(isInserted), fields: fields, found: make([]bool, n), needed: make([]bool, n)}
+}
+
+func isAnyField(*schema.Field) bool { return true }
 
 // intendedValues returns what the INSERT is going to hold, by column and row.
 func (u *Upsert) intendedValues(isInserted func(*schema.Field) bool) map[string][]any {

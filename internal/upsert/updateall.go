@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 )
 
@@ -16,42 +17,82 @@ func InUpdateAll(f *schema.Field) bool {
 	return f.Updatable && !f.PrimaryKey && (!f.HasDefaultValue || f.DefaultValueInterface != nil || strings.EqualFold(f.DefaultValue, "NULL"))
 }
 
+// planUpdates keeps the statement's assignments off the stored values that must stay.
+func (u *Upsert) planUpdates() {
+	u.editConflict(func(_ *clause.Clause, conflict *clause.OnConflict) {
+		conflict.DoUpdates = u.keepNumbers(conflict.DoUpdates)
+		for _, c := range u.columns {
+			if conflict.UpdateAll && InUpdateAll(c.Field) && !c.NotSelected {
+				conflict.DoUpdates = append(conflict.DoUpdates, u.updateOf(c.Field)...)
+			}
+		}
+	})
+}
+
 // updateOf stands in for UpdateAll on one tagged column: a value that the caller
 // set is written, and a generated one or a gapless number gives way to what is stored.
 func (u *Upsert) updateOf(field *schema.Field) clause.Set {
-	var given, made []any
-	for row, i := range u.order {
-		if u.isNumber(field) { // A map may lack the number. Its value is not needed, since no row's is written.
-			made = append(made, nil)
-		} else if value := u.rows.Get(i, field).Interface(); u.fresh[field.DBName][row] {
-			made = append(made, value)
-		} else {
-			given = append(given, value)
-		}
-	}
-	column := clause.Column{Name: field.DBName}
-	var stored, incoming any = clause.Column{Table: clause.CurrentTable, Name: field.DBName}, clause.Column{Table: "excluded", Name: field.DBName}
-	switch {
-	case len(made) == 0:
-		return clause.Set{{Column: column, Value: incoming}}
-	case len(given) == 0 && len(u.conflict.Where.Exprs) == 0:
-		return nil
-	case len(given) == 0: // with nothing else to set, GORM would write DO NOTHING WHERE
+	fresh, recalled := u.fresh[field.DBName], u.recalled[field.DBName]
+	isMade := func(row int) bool { return fresh[row] || recalled[row] || u.isNumber(field) }
+	column, stored := clause.Column{Name: field.DBName}, storedColumn(field)
+	switch made := u.countRows(isMade); {
+	case made == 0:
+		return clause.Set{{Column: column, Value: clause.Column{Table: "excluded", Name: field.DBName}}}
+	case made < len(u.order):
+		incoming := u.incoming(field)
+		value := gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", u.isAmong(incoming, field, isMade), stored, incoming)
+		return clause.Set{{Column: column, Value: value}}
+	case len(u.conflict.Where.Exprs) > 0: // with nothing else to set, GORM would write DO NOTHING WHERE
 		return clause.Set{{Column: column, Value: stored}}
 	}
+	return nil
+}
+
+// storedColumn is, in the ON CONFLICT clause, the value of the row that was met.
+func storedColumn(field *schema.Field) clause.Column {
+	return clause.Column{Table: clause.CurrentTable, Name: field.DBName}
+}
+
+// incoming is, in the ON CONFLICT clause, the value of the row that was sent.
+func (u *Upsert) incoming(field *schema.Field) clause.Expr {
 	if u.Server.Family == server.MySQL {
-		incoming = gorm.Expr("VALUES(?)", column)
+		return gorm.Expr("VALUES(?)", clause.Column{Name: field.DBName})
 	}
-	list, whenListed, otherwise := given, incoming, stored
-	if len(made) < len(given) {
-		list, whenListed, otherwise = made, stored, incoming
-	}
-	if len(u.order)*(len(u.model.Schema.DBNames)+len(u.tagged)) > maxParameters {
-		for i, value := range list {
-			list[i] = u.literal(value)
+	return gorm.Expr("?", clause.Column{Table: "excluded", Name: field.DBName})
+}
+
+func (u *Upsert) countRows(condition func(row int) bool) (n int) {
+	for row := range u.order {
+		if condition(row) {
+			n++
 		}
 	}
-	return clause.Set{{Column: column, Value: gorm.Expr("CASE WHEN ? IN ? THEN ? ELSE ? END", incoming, list, whenListed, otherwise)}}
+	return n
+}
+
+// isAmong returns the condition that a value, which one of the rows has in field, is
+// that of a chosen row. It lists the chosen rows' values or the others', whichever are fewer.
+func (u *Upsert) isAmong(value clause.Expr, field *schema.Field, isChosen func(row int) bool) clause.Expr {
+	var chosen, others []any
+	for row, i := range u.order {
+		switch cell := u.rows.Get(i, field); {
+		case !rows.Unwrap(cell).IsValid(): // NULL is in no list, and would make NOT IN true of nothing
+		case isChosen(row):
+			chosen = append(chosen, cell.Interface())
+		default:
+			others = append(others, cell.Interface())
+		}
+	}
+	format, list := "? IN ?", chosen
+	if 0 < len(others) && len(others) < len(chosen) {
+		format, list = "? NOT IN ?", others
+	}
+	if len(u.order)*(len(u.model.Schema.DBNames)+len(u.tagged)) > maxParameters {
+		for i, item := range list {
+			list[i] = u.literal(item)
+		}
+	}
+	return gorm.Expr(format, value, list)
 }
 
 // maxParameters is SQLite's limit for one statement, and half of MySQL's and Postgres's.

@@ -45,9 +45,12 @@ func TestKeptNumbersLiftTheirCounters(t *testing.T) {
 	})
 }
 
-func TestAnImportThroughTheGenericAPINamesTheCause(t *testing.T) {
-	generic := gorm.G[Invoice](gormid.KeepNumbers(open(t, testdb.New(t, "sqlite"))))
-	check.ErrorHas(t, generic.Create(t.Context(), &Invoice{ShopID: 1, Number: ptr("26-01")}), "gorm.G, which drops scopes")
+func TestAnImportThroughTheGenericAPI(t *testing.T) {
+	db, imported := open(t, testdb.New(t, "sqlite")), Invoice{ShopID: 1, Number: ptr("26-07")}
+	check.ErrorHas(t, gorm.G[Invoice](db).Create(t.Context(), &imported), "gormid.KeepNumbers")
+	check.Must(t, gorm.G[Invoice](db, gormid.KeepNumbers).Create(t.Context(), &imported))
+	check.ErrorHas(t, db.Create(&Invoice{ShopID: 1, Number: ptr("26-20")}).Error, "gormid.KeepNumbers")
+	check.Equal(t, create(t, db), "26-08")
 }
 
 // Coded prints text on both sides of its counter, and right beside it.

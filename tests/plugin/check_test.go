@@ -31,12 +31,11 @@ func wantFindings(t *testing.T, err error, findings ...string) {
 	}
 }
 
-func TestCheckFindsWhatACreateWouldSilentlyCut(t *testing.T) {
+func TestCheckFindsWhatACreateRefuses(t *testing.T) {
 	d := testdb.New(t, "mysql").With("sql_mode=%27%27")
 	db := open(t, d)
 	check.Must(t, db.Exec("CREATE TABLE accounts (id int PRIMARY KEY, email varchar(50), age bigint)").Error)
-	check.Must(t, db.Create(&Account{}).Error)
-	wantStored(t, db, "id", Account{ID: 2147483647})
+	check.ErrorHas(t, db.Create(&Account{}).Error, "Account.ID", "its column is int")
 	wantFindings(t, gormid.Check(db, &Account{}), "Account.ID: column id of `accounts`: it needs a column that holds 19 digits, such as bigint, not int")
 }
 

@@ -115,7 +115,7 @@ func TestModelShapes(t *testing.T) {
 		d.Needs(t, "mysql", 8)
 		db := open(t, d, &ByPointer{}, &Shadowing{}, &Composite{}, &Stamped{})
 
-		var p ByPointer
+		p := ByPointer{Audit: &Base{}}
 		check.Must(t, db.Create(&p).Error)
 		wantSet(t, p.ID, p.Ref, p.Audit.ID, p.Audit.Ref)
 		wantStored(t, db, "id", p)

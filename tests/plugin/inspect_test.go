@@ -239,7 +239,7 @@ func TestInspectFailsOnlyIfItCannotAsk(t *testing.T) {
 
 	check.Must(t, db.AutoMigrate(&Order{}))
 	check.Must(t, db.Callback().Row().Before("*").Register("deny", func(tx *gorm.DB) {
-		if strings.Contains(tx.Statement.SQL.String(), "sqlite_master") {
+		if strings.Contains(tx.Statement.SQL.String(), "SELECT name, sql FROM sqlite_master") {
 			_ = tx.AddError(errors.New("denied"))
 		}
 	}))

@@ -42,7 +42,7 @@ func TestUpdateAllKeepsStoredValuesHoweverItIsAskedForOrRetried(t *testing.T) {
 				direct, retried := Badge{Email: "a"}, Badge{Email: "a"}
 				check.Must(t, db.Create(&direct).Error)
 				check.ErrorIs(t, db.WithContext(cancelled).Create(&retried).Error, context.Canceled)
-				wantSet(t, retried.ID)
+				check.Equal(t, retried, Badge{Email: "a"})
 				check.Must(t, db.Create(&retried).Error)
 				check.Equal(t, []Badge{direct, retried}, []Badge{old, old})
 				wantStored(t, db, "id", old)

@@ -10,6 +10,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
@@ -75,7 +76,7 @@ func (f family[U, K, B]) upserts() {
 	f.run("a retry that kept its ids", func(f family[U, K, B]) {
 		old, users := f.users("a"), f.users("a")
 		f.ok(db.Create(old))
-		check.ErrorHas(f, db.Create(users).Error)
+		check.Must(f, gormid.Assign(db, users))
 		wantSet(f.T, f.of(&old[0]).Key, f.of(&users[0]).Key)
 		f.ok(db.Clauses(doNothing).Create(users))
 		check.Equal(f, users, old)
@@ -85,7 +86,6 @@ func (f family[U, K, B]) upserts() {
 		f.ok(db.Create(old))
 		upsert := clause.OnConflict{Columns: email, UpdateAll: true}
 		check.ErrorHas(f, db.Table("missing").Clauses(upsert).Create(users).Error)
-		wantSet(f.T, f.of(&users[0]).Key)
 		f.ok(db.Clauses(upsert).Create(users))
 		check.Equal(f, users, old)
 	})
@@ -169,7 +169,7 @@ func TestUpsertsOnEveryKindOfKey(t *testing.T) {
 		check.Must(t, db.Delete(&old[2]).Error)
 
 		seats := []Seat{{Hall: 2, Number: 1}, {Hall: 9, Number: 9, Code: &code}, {Hall: 2, Number: 2}, {Hall: 1, Number: 1}}
-		check.Must(t, db.Clauses(doNothing).Create(seats).Error)
+		check.Must(t, db.Unscoped().Clauses(doNothing).Create(seats).Error)
 		var added Seat
 		check.Must(t, db.Last(&added).Error)
 		check.Equal(t, []types.ID{seats[0].ID, seats[1].ID, seats[2].ID, seats[3].ID}, []types.ID{old[2].ID, old[1].ID, added.ID, old[0].ID})

@@ -1,0 +1,183 @@
+package create
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
+	"github.com/gormid/gormid/internal/upsert"
+)
+
+// finish is the one way out. GORM runs every callback, also after an error.
+func (s *statement) finish() {
+	if s == nil {
+		return
+	}
+	db := s.db
+	detachState(db)
+	defer s.close()
+	// For RETURNING *, GORM empties the caller's slice before it knows whether the INSERT works.
+	if s.list.IsValid() && s.rows.Structs().Len() != s.list.Len() && (db.Error != nil || s.numbers != nil) {
+		s.rows.Structs().Set(s.list)
+	}
+	if db.Error != nil && s.upsert != nil {
+		db.Error = s.upsert.Explain(db.Error)
+	}
+	insertErr := db.Error
+	if s.numbers != nil {
+		s.finishNumbers()
+	} else if insertErr == nil && !db.DryRun {
+		_ = db.AddError(s.readBack())
+	}
+
+	switch {
+	case db.Error != nil && s.storedNothing(insertErr):
+		s.clearGenerated()
+	case db.Error != nil, s.upsert != nil && s.isUpsertToCaller():
+		s.noteGenerated()
+	}
+	s.rememberUnlessCommitted()
+	s.reviseTable(insertErr)
+	s.retypeMapKeys()
+}
+
+// isUpsertToCaller is false of a plain Create and its associations, which remember nothing.
+func (s *statement) isUpsertToCaller() bool {
+	return upsert.Is(s.db.Statement) && (!s.isAssociation || s.db.FullSaveAssociations)
+}
+
+// readBack gives the caller's rows what the table has for them, where that may differ from what was sent.
+func (s *statement) readBack() error {
+	switch {
+	case s.upsert != nil:
+		return s.upsert.ReadBack()
+	case int(s.db.RowsAffected) < s.rows.Len() && s.table.IsKnown() && s.table.KeepsRows() && s.table.IsReadable():
+		return upsert.Recount(s.insert(s.insertedColumns()))
+	}
+	return nil
+}
+
+// storedNothing reports whether it is certain that a statement which failed leaves no row.
+// insertErr is nil if it failed only after its INSERT.
+func (s *statement) storedNothing(insertErr error) bool {
+	if !s.reachedInsert {
+		return true
+	}
+	insert, _ := s.db.Statement.Clauses["INSERT"].Expression.(clause.Insert)
+	switch canRollBack := s.table.CanRollBack(); {
+	case canRollBack && (gormCommits(s.db) && table.Transaction(s.db) != nil || s.numbers != nil && s.numbers.RolledBack()):
+		return true // Whatever the INSERT did, nothing will commit it.
+	case insertErr == nil:
+		return false
+	case s.rows.Len() > 1 && (!canRollBack || unsafeModifier.MatchString(insert.Modifier)):
+		return false // The rows before the bad one stay.
+	}
+	return isRefusal(insertErr)
+}
+
+// refusals are GORM's errors for a statement that was not sent, and what TranslateError makes of a server's.
+var refusals = []error{
+	gorm.ErrDuplicatedKey, gorm.ErrForeignKeyViolated, gorm.ErrCheckConstraintViolated,
+	gorm.ErrInvalidField, gorm.ErrInvalidData, gorm.ErrInvalidValue,
+}
+
+func isRefusal(err error) bool {
+	return server.IsRefusal(err) || server.IsDuplicate(err) ||
+		slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
+}
+
+// gormCommits reports whether GORM began a transaction for this one statement.
+func gormCommits(db *gorm.DB) bool {
+	_, began := db.InstanceGet("gorm:started_transaction")
+	return began
+}
+
+// clearGenerated leaves no id in the caller's rows for a later Updates or First to use.
+// Gapless numbers are cleared as they are given back.
+func (s *statement) clearGenerated() {
+	for k := range s.columns {
+		if c := &s.columns[k]; c.Series == nil {
+			c.ClearGenerated()
+		}
+	}
+}
+
+// noteGenerated keeps a later UpdateAll from taking this call's values for the caller's own.
+func (s *statement) noteGenerated() {
+	for k := range s.columns {
+		c := &s.columns[k]
+		if c.Series != nil || !upsert.InUpdateAll(c.Field) {
+			continue
+		}
+		if remember := c.Memo(); remember != nil {
+			s.notes = append(s.notes, remember)
+		}
+	}
+}
+
+// rememberUnlessCommitted runs the notes, or leaves them for GORM's own commit to decide on.
+func (s *statement) rememberUnlessCommitted() {
+	db := s.db
+	switch {
+	case len(s.notes) == 0:
+	case gormCommits(db):
+		attachState(db, s.notes)
+	case db.Error != nil || db.DryRun || table.NewConn(db, s.model.tables.Server).InTransaction():
+		s.notes.remember()
+	}
+}
+
+// notes remember values that a retry may bring again. They are the state of a Create
+// between its INSERT and GORM's own commit.
+type notes []func()
+
+// Build implements clause.Expression.
+func (notes) Build(clause.Builder) {}
+
+func (n notes) remember() {
+	for _, remember := range n {
+		remember()
+	}
+}
+
+// afterCommit remembers the values that GORM has rolled back.
+func afterCommit(db *gorm.DB) {
+	n, ok := db.Statement.Clauses[stateClause].Expression.(notes)
+	if !ok {
+		return
+	}
+	detachState(db)
+	if db.Error != nil {
+		n.remember()
+	}
+}
+
+// reviseTable forgets a description that a failed INSERT casts doubt on.
+func (s *statement) reviseTable(insertErr error) {
+	if insertErr != nil && s.reachedInsert && (!s.table.IsKnown() || server.IsMisnamed(insertErr)) {
+		s.model.tables.Forget(s.db)
+	}
+}
+
+// retypeMapKeys gives a map's key the type that it had with auto-increment. With no
+// RETURNING, that is the int64 of LastInsertId, whatever the field's type.
+func (s *statement) retypeMapKeys() {
+	maps := s.rows.Maps()
+	if maps == nil || slices.Contains(s.db.Statement.BuildClauses, "RETURNING") {
+		return
+	}
+	for k := range s.columns {
+		c := &s.columns[k]
+		for i := 0; c.ReplacesAutoIncrement && i < len(maps); i++ {
+			if key := c.Get(i); c.WasFilled(i) && key.IsValid() && rows.IsInteger(key.Type()) {
+				maps[i][s.rows.Key(i, c.Field)] = key.Convert(reflect.TypeFor[int64]()).Interface()
+			}
+		}
+	}
+}

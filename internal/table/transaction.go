@@ -1,0 +1,87 @@
+package table
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/gormid/gormid/internal/server"
+)
+
+// basePool returns the pool under GORM's cache of prepared statements.
+func basePool(pool gorm.ConnPool) gorm.ConnPool {
+	switch p := pool.(type) {
+	case *gorm.PreparedStmtDB:
+		return basePool(p.ConnPool)
+	case *gorm.PreparedStmtTX:
+		return basePool(p.Tx)
+	}
+	return pool
+}
+
+// Transaction returns the statement's transaction, or nil if it has none or middleware hides it.
+func Transaction(db *gorm.DB) *sql.Tx {
+	tx, _ := basePool(db.Statement.ConnPool).(*sql.Tx)
+	return tx
+}
+
+// InTransaction is false only if each statement is sure to commit on its own.
+func (c Conn) InTransaction() bool {
+	_, isPool := c.pool.(*sql.DB)
+	return !isPool
+}
+
+// IsBehindMiddleware reports whether something in the process may rewrite our SQL.
+func (c Conn) IsBehindMiddleware() bool {
+	switch c.pool.(type) {
+	case *sql.DB, *sql.Conn, *sql.Tx:
+		return false
+	}
+	return true
+}
+
+// LockFile makes a transaction on SQLite the writer, with a statement that changes nothing.
+// One that reads first fails at once, with no wait, if another writes before it does.
+func (c Conn) LockFile() error {
+	if !c.Server.LocksFile || !c.InTransaction() {
+		return nil
+	}
+	_, err := c.pool.ExecContext(c.Context, "DELETE FROM "+c.Table+" WHERE 1 = 0")
+	return err
+}
+
+// Survives reports whether the transaction can still commit what it has written,
+// after a statement failed with cause. An error means that the server would not say.
+//
+// MySQL and SQLite end a transaction without telling database/sql, and then commit
+// each statement on its own. That would part a later counter from its row, so an
+// empty transaction takes the place of the one that ended.
+func (c Conn) Survives(cause error) (bool, error) {
+	switch c.Server.Family {
+	case server.Postgres: // If this fails, for any reason, the transaction is aborted.
+		return c.run("SELECT 1") == nil, nil
+	case server.SQLite:
+		err := c.run("BEGIN")
+		if err != nil && strings.Contains(err.Error(), "within a transaction") {
+			return true, nil
+		}
+		return false, err
+	}
+	// Outside a transaction, a savepoint is forgotten at once. That test misses a
+	// deadlock on a session without autocommit, which is in a new transaction by now.
+	if !isDeadlock(cause) {
+		if err := c.run("SAVEPOINT gormid"); err != nil {
+			return false, err
+		}
+		if err := c.run("RELEASE SAVEPOINT gormid"); err == nil || !strings.Contains(err.Error(), "does not exist") {
+			return err == nil, err
+		}
+	}
+	return false, errors.Join(c.run("ROLLBACK"), c.run("BEGIN"))
+}
+
+func isDeadlock(err error) bool {
+	return err != nil && (strings.HasPrefix(err.Error(), "Error 1213") || isDeadlock(errors.Unwrap(err)))
+}

@@ -1,0 +1,187 @@
+package upsert
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/table"
+)
+
+// A clash is a generated value that a stored row has already, because auto-increment
+// took it, or because a counter is behind its table. A plain INSERT fails then. An upsert
+// would take the stored row for the caller's, and so it is made to fail too.
+
+// isUnique reports whether a field's generated values are meant to tell rows apart.
+// A user's Func may give many rows one value, such as a tenant's, in a key of several columns.
+func (u *Upsert) isUnique(field *schema.Field) bool {
+	c := u.model.ColumnOf(field)
+	if c == nil || c.Series != nil {
+		return false
+	}
+	identifies := func(key table.UniqueKey) bool { return key.Has(field.DBName) && (c.Tag != "" || len(key.Parts) == 1) }
+	return identifies(u.primary) || slices.ContainsFunc(u.keys, identifies) || u.isPlain && field.Unique
+}
+
+// mayClash returns the unique fields that have a generated value in some row, and on
+// which the statement would handle a conflict.
+func (u *Upsert) mayClash() (fields []*schema.Field) {
+	for _, field := range u.tagged {
+		isHandled := !u.onlyTarget || u.onlyKey().Has(field.DBName)
+		if isHandled && u.isUnique(field) && slices.Contains(u.fresh[field.DBName], true) {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// onlyKey is the key of a statement that has onlyTarget set.
+func (u *Upsert) onlyKey() table.UniqueKey {
+	if len(u.keys) > 0 {
+		return u.keys[0]
+	}
+	return u.primary
+}
+
+// preventClash has the INSERT itself fail where it can, since another writer may take an
+// id between a check and the INSERT. A skipped row harms no stored one, so the read-back finds those.
+func (u *Upsert) preventClash() error {
+	fields := u.mayClash()
+	if len(fields) == 0 || u.db.DryRun || u.live.IsMock || u.isPlain && !Replaces(u.db.Statement) {
+		return nil
+	}
+	_, hasClause := u.db.Statement.Clauses[conflictClause].Expression.(clause.OnConflict)
+	isGenerated := func(row int) bool {
+		return slices.ContainsFunc(fields, func(f *schema.Field) bool { return u.fresh[f.DBName][row] })
+	}
+	allGenerated := u.countRows(isGenerated) == len(u.order)
+	switch {
+	case u.onlyTarget && allGenerated && u.live.IsKnown(): // No row can rightly meet another.
+		u.editConflict(func(c *clause.Clause, _ *clause.OnConflict) { c.Builder = func(clause.Clause, clause.Builder) {} })
+	case hasClause && u.canGuard(fields[0]):
+		u.guard(fields)
+	case !u.isPlain && !u.updates() && allGenerated: // The count shows a skipped row.
+	default:
+		return u.lookForClash(fields)
+	}
+	return nil
+}
+
+// canGuard is false where something between here and the table might refuse or misroute the guard's SQL.
+func (u *Upsert) canGuard(field *schema.Field) bool {
+	if !u.live.IsKnown() || u.conn.IsBehindMiddleware() {
+		return false
+	}
+	if !u.Server.ConflictsOnAnyKey {
+		return true
+	}
+	column := u.live.Columns.Find(field.DBName)
+	return column != nil && !column.IsReadOnly && !u.askServer().CommitsByShard
+}
+
+// guard adds SQL that fails if the stored row has a value that was generated for the incoming one.
+func (u *Upsert) guard(fields []*schema.Field) {
+	var clashes []any
+	for _, field := range fields {
+		fresh, incoming := u.fresh[field.DBName], u.incoming(field)
+		clash := gorm.Expr("? = ?", storedColumn(field), incoming)
+		if slices.Contains(fresh, false) {
+			clash = gorm.Expr("(? AND ?)", clash, u.isAmong(incoming, field, func(row int) bool { return fresh[row] }))
+		}
+		clashes = append(clashes, clash)
+	}
+	anyClash := gorm.Expr("?"+strings.Repeat(" OR ?", len(clashes)-1), clashes...)
+	holds := gorm.Expr(u.Server.Family.FailIf(), anyClash)
+	u.isGuarded = true
+	u.editConflict(func(c *clause.Clause, conflict *clause.OnConflict) {
+		if u.Server.ConflictsOnAnyKey { // Its clause has no WHERE, so a column is set to itself.
+			column := clause.Column{Name: fields[0].DBName}
+			same := clause.Assignment{Column: column, Value: gorm.Expr("IF(?, ?, NULL)", holds, column)}
+			conflict.DoUpdates = append(clause.Set{same}, conflict.DoUpdates...)
+			return
+		}
+		// Only as GORM writes the clause is it known whether UpdateAll has any column to set.
+		c.Builder = func(c clause.Clause, b clause.Builder) {
+			if conflict, _ := c.Expression.(clause.OnConflict); !conflict.DoNothing {
+				conflict.Where.Exprs = append([]clause.Expression{holds}, grouped(conflict.Where)...)
+				c.Expression = conflict
+			}
+			c.Builder = nil
+			c.Build(b)
+		}
+	})
+}
+
+// grouped returns the conditions as one, so that an OR among them stays inside.
+func grouped(where clause.Where) []clause.Expression {
+	if len(where.Exprs) == 0 {
+		return nil
+	}
+	return []clause.Expression{gorm.Expr("(?)", conditions(where))}
+}
+
+// conditions is a WHERE clause without its keyword.
+type conditions clause.Where
+
+func (c conditions) Build(b clause.Builder) { clause.Where{Exprs: slices.Clone(c.Exprs)}.Build(b) }
+
+// lookForClash asks before the INSERT. That costs a query, so it passes over
+// snowflakes and UUIDs in a column for which the database makes no values.
+func (u *Upsert) lookForClash(fields []*schema.Field) error {
+	if u.NoQueries {
+		return nil
+	}
+	for _, field := range fields {
+		tag, column := u.model.ColumnOf(field).Tag, u.live.Columns.Find(field.DBName)
+		isCounted := column != nil && column.Filler.Counts()
+		if !isCounted && (tag == model.SnowflakeTag || tag == model.UUIDTag) || u.live.IsKnown() && !u.live.MaySelect {
+			continue
+		}
+		key := table.KeyOn(field.DBName)
+		r := u.lookAhead([]*schema.Field{field}, isAnyField)
+		r.checksOwnRows, r.foresee = true, func(int, *result, *storedRow) {}
+		if err := u.conn.LockFile(); err != nil {
+			return err
+		}
+		found, err := r.readMany(key, r.pending(func(row int) bool { return u.isFresh(key, row) }))
+		if err != nil && (!u.conn.IsBehindMiddleware() || u.conn.Context.Err() != nil) { // Middleware may be unable to route it.
+			return model.FieldError(field, fmt.Errorf("checking that its new values are in no row: %w", err))
+		}
+		if found {
+			return errClash(field)
+		}
+	}
+	return nil
+}
+
+// Explain returns the error of an INSERT, or a duplicate key error if the guard caused it.
+func (u *Upsert) Explain(err error) error {
+	if u.isGuarded && u.Server.Family.FailedOnPurpose(err) {
+		return errClash(u.mayClash()[0])
+	}
+	return err
+}
+
+// clashed reports whether more rows are in the table under generated values than the INSERT has stored.
+func (r *readBack) clashed() bool {
+	if r.returned != nil {
+		return len(r.foundByID) > 0 && !r.hasTrigger() // which may store a row in a child table
+	}
+	return !r.updates() && len(r.foundByID) > int(r.db.RowsAffected) && r.live.KeepsRows() && !r.hasTrigger()
+}
+
+// clearClash takes out of the caller's rows all that may be a stored row's.
+func (r *readBack) clearClash() error {
+	r.clearGenerated(r.foundByID)
+	return errClash(r.tagged[slices.IndexFunc(r.tagged, r.isUnique)])
+}
+
+func errClash(field *schema.Field) error {
+	return model.FieldError(field, fmt.Errorf("a value that was generated for it is in the table already; if the column still has "+
+		"auto-increment, stop the writers that use that, and if its counter is behind, call Advance: %w", gorm.ErrDuplicatedKey))
+}
