@@ -4,7 +4,6 @@ package compare_test
 
 import (
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
 )
@@ -41,16 +40,6 @@ var dimensions = []dimension{
 // choices has a value for each dimension, by name.
 type choices map[string]string
 
-// plainest returns the first value of each dimension, but for the given ones.
-func plainest(given choices) choices {
-	c := choices{}
-	for _, d := range dimensions {
-		c[d.name] = d.values[0]
-	}
-	maps.Copy(c, given)
-	return c
-}
-
 func (c choices) on(name string) bool { return c[name] == "on" }
 
 func (c choices) with(name, value string) choices {
@@ -59,7 +48,7 @@ func (c choices) with(name, value string) choices {
 	return c
 }
 
-func (c choices) valid() bool {
+func validForOperations(c choices) bool {
 	switch foreign := c["foreign key"]; {
 	case !c.on("plugin") && !keyNamed(c["key"]).isIDType: // That is plain GORM.
 	case c.on("generics") && foreign != "pointer" && foreign != "string": // addGenerics is not built for it.
@@ -72,89 +61,41 @@ func (c choices) valid() bool {
 
 func (c choices) hasStringForeignKeys() bool { return strings.HasSuffix(c["foreign key"], "string") }
 
-// String leaves out the settings that have their plainest value.
-func (c choices) String() string {
-	var parts []string
-	for i, d := range dimensions {
-		if i < 2 || c[d.name] != d.values[0] {
-			parts = append(parts, d.name+"="+c[d.name])
-		}
-	}
-	return strings.Join(parts, ",")
+// storyDimensions are those of the stories: the ones above that bear on a Create, and their own.
+var storyDimensions = append(dimensionsNamed(
+	"key", "database", "driver", "PrepareStmt", "SkipDefaultTransaction", "CreateBatchSize",
+	"FullSaveAssociations", "TranslateError", "QueryFields", "TablePrefix", "transaction",
+),
+	// What fills a key. "segment" is a counter that is younger than the table's rows.
+	dimension{"ids", []string{"tag", "segment", "mistyped tag", "no plugin"}},
+	// All but the first are made by hand, and differ from the model.
+	dimension{"schema", []string{"AutoMigrate", "auto-increment", "narrow keys", "narrow foreign keys"}},
+	// Whether the model knows that an email is unique. The table always does.
+	dimension{"unique key", []string{"declared", "undeclared"}},
+	// What hides one of the stored accounts from the handle.
+	dimension{"filter", []string{"none", "callback", "conditions", "soft delete"}},
+	// MySQL without strict mode cuts a value to fit its column.
+	dimension{"lax", offOn},
+)
+
+func dimensionsNamed(names ...string) []dimension {
+	return slices.DeleteFunc(slices.Clone(dimensions), func(d dimension) bool {
+		return !slices.Contains(names, d.name)
+	})
 }
 
-func parseChoices(text string) choices {
-	given := choices{}
-	for part := range strings.SplitSeq(text, ",") {
-		name, value, _ := strings.Cut(part, "=")
-		given[name] = value
+func validForStories(c choices) bool {
+	key := keyNamed(c["key"])
+	switch {
+	case c.lacksIDs() && !key.isIDType: // That is plain GORM.
+		return false
+	case c["ids"] == "segment", c["schema"] == "auto-increment":
+		return key.isInteger()
+	case c["schema"] != "AutoMigrate": // A column that is too narrow for a UUID could hold no old row either.
+		return !key.isUUID()
 	}
-	return plainest(given)
+	return true
 }
 
-func randomChoices(r *rand.Rand) choices {
-	for {
-		c := choices{}
-		for _, d := range dimensions {
-			c[d.name] = d.values[r.IntN(len(d.values))]
-		}
-		if c.valid() {
-			return c
-		}
-	}
-}
-
-// pair is two dimensions, each with one value.
-type pair [4]string
-
-func (c choices) pairs() (all []pair) {
-	for i, a := range dimensions {
-		for _, b := range dimensions[:i] {
-			all = append(all, pair{a.name, c[a.name], b.name, c[b.name]})
-		}
-	}
-	return all
-}
-
-func validPairs() map[pair]bool {
-	all := map[pair]bool{}
-	for i, a := range dimensions {
-		for _, b := range dimensions[:i] {
-			for _, x := range a.values {
-				for _, y := range b.values {
-					if plainest(choices{a.name: x, b.name: y}).valid() {
-						all[pair{a.name, x, b.name, y}] = true
-					}
-				}
-			}
-		}
-	}
-	return all
-}
-
-// coverPairs adds choices to the list until every pair of values is in one of them.
-// Each is the best of many random ones.
-func coverPairs(r *rand.Rand, list []choices) []choices {
-	missing := validPairs()
-	for next := 0; ; next++ {
-		if next == len(list) {
-			if len(missing) == 0 {
-				return list
-			}
-			list = append(list, bestOfMany(r, missing))
-		}
-		for _, p := range list[next].pairs() {
-			delete(missing, p)
-		}
-	}
-}
-
-func bestOfMany(r *rand.Rand, missing map[pair]bool) (best choices) {
-	for try, most := 0, 0; try < 200 || most == 0; try++ {
-		c := randomChoices(r)
-		if n := len(slices.DeleteFunc(c.pairs(), func(p pair) bool { return !missing[p] })); n > most {
-			best, most = c, n
-		}
-	}
-	return best
-}
+// lacksIDs reports whether the application has a mistake that leaves its keys zero.
+func (c choices) lacksIDs() bool { return c["ids"] == "mistyped tag" || c["ids"] == "no plugin" }

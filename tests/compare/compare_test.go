@@ -3,10 +3,15 @@
 // Package compare_test runs the same operations on gormid's keys and on a control
 // with small integer keys and no plugin, and compares results, errors and stored rows.
 //
+// It does so twice. The operations cover GORM's API on tables that suit their models.
+// The stories follow one value through Creates that fail, are retried, or meet rows
+// and tables that the model does not know; oracle_test.go says how they are judged.
+//
 // By default it runs every pair of values in choices_test.go. For more:
 //
 //	go test ./compare -seed 7 -for 30m -timeout 0
 //	go test ./compare -seed 7 -choices 'key=types.UUID,database=mysql'
+//	go test ./compare -run Stories -choices 'key=types.ID,database=postgres,filter=callback'
 package compare_test
 
 import (
@@ -29,8 +34,7 @@ var (
 	shrinks  = flag.Int64("shrinks", 3, "how many failures to reduce to their smallest choices")
 )
 
-// pinned are the choices that need more than a pair of values to go wrong.
-var pinned = []string{
+var operationSpace = space{dimensions, validForOperations, []string{
 	"key=types.ID,database=mysql,foreign key=string,tables=by hand,plugin=off",
 	"key=uint,database=mysql,foreign key=string,tables=by hand,PrepareStmt=on,generics=on",
 	"key=types.UUID,database=mysql,foreign key=string,TablePrefix=on",
@@ -39,28 +43,34 @@ var pinned = []string{
 	"key=types.UUID,database=mariadb,driver=other",
 	"key=types.ID,database=mysql,driver=unprepared",
 	"key=types.SwappedUUID,database=postgres,driver=other",
-}
+}}
 
-func TestOperationsMatchIntegerKeys(t *testing.T) {
-	for seed, end := *seed, time.Now().Add(*duration); ; seed++ {
+func TestOperationsMatchIntegerKeys(t *testing.T) { operationSpace.explore(t, compareAll) }
+
+// explore runs a comparison with each of the choices that the flags ask for.
+func (s space) explore(t *testing.T, compare func(*testing.T, choices, uint64)) {
+	for seed, end := *seed, time.Now().Add(*duration/2); ; seed++ { // Two tests share the time.
 		var list []choices
-		for _, text := range pinned {
-			list = append(list, parseChoices(text))
+		for _, text := range s.pinned {
+			list = append(list, s.parse(text))
 		}
 		switch {
 		case *only != "":
-			list = []choices{parseChoices(*only)}
+			list = []choices{s.parse(*only)}
+			if !s.has(list[0]) {
+				t.Skip("these choices are not this test's")
+			}
 		case testing.Short():
 		case *duration > 0:
-			list = coverPairs(rand.New(rand.NewPCG(seed, 0)), nil)
+			list = s.coverPairs(rand.New(rand.NewPCG(seed, 0)), nil)
 		default:
-			list = coverPairs(rand.New(rand.NewPCG(seed, 0)), list)
+			list = s.coverPairs(rand.New(rand.NewPCG(seed, 0)), list)
 		}
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			for _, c := range list {
-				t.Run(c.String(), func(t *testing.T) {
+				t.Run(s.format(c), func(t *testing.T) {
 					t.Parallel()
-					compareAll(t, c, seed)
+					compare(t, c, seed)
 				})
 			}
 		})
@@ -133,7 +143,7 @@ func compareAll(t *testing.T, c choices, seed uint64) {
 		t.Errorf("%q:\n%s", run, difference)
 		if shrunk.Add(1) <= *shrinks {
 			smallest, run := shrink(t, c, seed, run)
-			t.Errorf("%q still fails with -seed %d -choices '%v'", run, seed, smallest)
+			t.Errorf("%q still fails with -seed %d -choices '%v'", run, seed, operationSpace.format(smallest))
 		}
 		if strings.Contains(difference, "panic") { // It may have left rows behind.
 			both = newComparison(t, c, seed)
@@ -152,18 +162,13 @@ func shrink(t *testing.T, c choices, seed uint64, run []string) (choices, []stri
 			run = shorter
 		}
 	}
-	for _, d := range slices.Backward(dimensions) {
-		if plainer := c.with(d.name, d.values[0]); c[d.name] != d.values[0] && fails(plainer, run) {
-			c = plainer
-		}
-	}
-	return c, run
+	return operationSpace.simplest(c, func(c choices) bool { return fails(c, run) }), run
 }
 
 // An operation that always fails would compare equal and show nothing.
 func TestEachOperationWorksOnTheControl(t *testing.T) {
 	for _, generics := range offOn {
-		control := newControl(t, plainest(choices{"generics": generics}))
+		control := newControl(t, operationSpace.plainest(choices{"generics": generics}))
 		for name, op := range control.operations {
 			if o := control.try(t, []string{name}); o.fault != "" || (o.err != nil) != op.fails {
 				t.Errorf("%s: %v (%v)", name, o, o.err)

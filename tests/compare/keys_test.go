@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -32,14 +33,21 @@ type keyType struct {
 	name     string
 	tag      string // "" for a key that Config.Tag gives a snowflake
 	isIDType bool
+	goType   reflect.Type
+	nth      keyMaker[any]
 	build    func(*testing.T, choices, uint64) side
+	accounts map[string]accountModels // by the choice "unique key"
 }
+
+func (k keyType) isUUID() bool    { return k.goType.Kind() == reflect.Array }
+func (k keyType) isInteger() bool { return !k.isUUID() && k.goType.Kind() != reflect.String }
 
 // keyMaker returns the nth key of a world. Keys rise with n.
 type keyMaker[K any] func(seed uint64, n int) K
 
 func plainType[K comparable](name, tag string, key keyMaker[K]) keyType {
-	k := keyType{name: name, tag: tag}
+	k := keyType{name: name, tag: tag, goType: reflect.TypeFor[K](), accounts: accountModelsOf[K]()}
+	k.nth = func(seed uint64, n int) any { return key(seed, n) }
 	k.build = func(t *testing.T, c choices, seed uint64) side {
 		switch c["foreign key"] {
 		case "pointer":

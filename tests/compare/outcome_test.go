@@ -27,14 +27,17 @@ type outcome struct {
 	fault   string // something that is wrong whatever the control does
 }
 
-func (o outcome) String() string {
-	kind := map[bool]string{true: "an error"}[o.err != nil]
+func (o outcome) String() string { return o.fault + o.results + errorKind(o.err) + o.rows }
+
+// errorKind is as much of an error as two sides must agree on.
+func errorKind(err error) string {
+	kind := map[bool]string{true: "an error"}[err != nil]
 	for _, sentinel := range []error{gorm.ErrRecordNotFound, gorm.ErrDuplicatedKey, gorm.ErrMissingWhereClause} {
-		if errors.Is(o.err, sentinel) {
+		if errors.Is(err, sentinel) {
 			kind = sentinel.Error()
 		}
 	}
-	return o.fault + o.results + kind + o.rows
+	return kind
 }
 
 // try runs operations in turn, and then undoes them.

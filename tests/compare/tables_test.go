@@ -53,6 +53,8 @@ func (t table) split() (names, kinds []string) {
 type storage struct {
 	testdb.DB
 	pool       *sql.DB
+	tables     map[string]table
+	types      map[string]string // of the kinds of column that have an unusual one
 	keyType    reflect.Type
 	stringRefs bool
 	hasSeries  bool           // the table of gapless counters
@@ -67,6 +69,8 @@ func (s storage) isBinary(kind string) bool {
 func (s storage) columnType(kind string) string {
 	isKey := kind == "key" || kind == "ref"
 	switch {
+	case s.types[kind] != "":
+		return s.types[kind]
 	case kind == "text", kind == "ref" && s.stringRefs, isKey && s.keyType.Kind() == reflect.String:
 		return "varchar(50)"
 	case kind == "time":
@@ -81,11 +85,11 @@ func (s storage) columnType(kind string) string {
 
 // ddl is the table as an older application has it: with no auto-increment, and text for a string.
 func (s storage) ddl(name string) string {
-	names, kinds := tables[name].split()
+	names, kinds := s.tables[name].split()
 	for i := range names {
 		names[i] += " " + s.columnType(kinds[i])
 	}
-	return fmt.Sprintf("CREATE TABLE %s (%s, %s)", name, strings.Join(names, ", "), tables[name].keys)
+	return fmt.Sprintf("CREATE TABLE %s (%s, %s)", name, strings.Join(names, ", "), s.tables[name].keys)
 }
 
 func (s storage) literal(cell, kind string) string {
@@ -103,9 +107,9 @@ func (s storage) literal(cell, kind string) string {
 
 // reset gives a table its first rows.
 func (s storage) reset(t *testing.T, name string) {
-	names, kinds := tables[name].split()
+	names, kinds := s.tables[name].split()
 	var rows []string
-	for row := range strings.SplitSeq(tables[name].rows, ",") {
+	for row := range strings.SplitSeq(s.tables[name].rows, ",") {
 		cells := strings.Fields(row)
 		for i := range cells {
 			cells[i] = s.literal(cells[i], kinds[i])
@@ -121,7 +125,7 @@ func (s storage) reset(t *testing.T, name string) {
 // read returns a table's rows, with each key as its text. A key that is not in
 // its column's form comes out as something else.
 func (s storage) read(pool gorm.ConnPool, name string) (rows [][]string, err error) {
-	names, kinds := tables[name].split()
+	names, kinds := s.tables[name].split()
 	result, err := pool.QueryContext(context.Background(), "SELECT "+strings.Join(names, ", ")+" FROM "+name)
 	if err != nil {
 		return nil, err

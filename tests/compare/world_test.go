@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/logger"
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid"
@@ -38,7 +37,7 @@ type side struct {
 func newWorld[K, F comparable](t *testing.T, c choices, seed uint64, k keyType, key keyMaker[K], generics func(world[K, F], catalogue)) side {
 	w := world[K, F]{c, key(seed, 0), key(seed, 1), key(seed, 2), key(seed, 3), key(seed, 4)}
 	s := side{choices: c, operations: w.operations(generics), storage: storage{
-		DB: testdb.New(t, c["database"]), keyType: reflect.TypeFor[K](),
+		DB: testdb.New(t, c["database"]), tables: tables, keyType: reflect.TypeFor[K](),
 		stringRefs: isString[F](),
 		keys:       map[string]any{"A": w.a, "B": w.b, "C": w.c, "D": w.d, "E": w.e},
 	}}
@@ -46,19 +45,9 @@ func newWorld[K, F comparable](t *testing.T, c choices, seed uint64, k keyType, 
 	// To upsert a tagged column, gormid parses the model again, which loses the type tag that tagModels made up.
 	native := s.Kind == "mariadb" && c["driver"] == "other" && !swapped && c["column"] == "untagged"
 	s.uuidColumn = s.keyType.Kind() == reflect.Array && (s.Kind == "postgres" || native)
-	if c["driver"] == "unprepared" && s.Kind != "sqlite" {
-		s.DB = s.With(map[bool]string{true: "interpolateParams=true", false: "default_query_exec_mode=simple_protocol"}[s.IsMySQL()])
-	}
-	dialector := s.Dialector(t)
-	if c["driver"] == "other" && s.Kind == "postgres" {
-		dialector = renamed{dialector, dialector.(gorm.SavePointerDialectorInterface), dialector.(gorm.ErrorTranslator)}
-	}
+	dialector := s.dialector(t, c)
 	open := func(config gorm.Config, prefix string) *gorm.DB {
-		config.Logger, config.NamingStrategy = logger.Discard, namer{schema.NamingStrategy{TablePrefix: prefix}}
-		db, err := gorm.Open(dialector, &config)
-		check.Must(t, err)
-		s.pool, err = db.DB()
-		check.Must(t, err)
+		db := s.open(t, dialector, config, prefix)
 		check.Must(t, db.SetupJoinTable(&Hub[K]{}, "Tours", &Visit[K]{}))
 		s.tagModels(t, db, k, models[K, F]())
 		return db
@@ -85,11 +74,7 @@ func newWorld[K, F comparable](t *testing.T, c choices, seed uint64, k keyType, 
 		s.reset(t, name)
 	}
 
-	s.db = open(gorm.Config{
-		PrepareStmt: c.on("PrepareStmt"), SkipDefaultTransaction: c.on("SkipDefaultTransaction"),
-		FullSaveAssociations: c.on("FullSaveAssociations"), TranslateError: c.on("TranslateError"),
-		QueryFields: c.on("QueryFields"), CreateBatchSize: map[bool]int{true: 2}[c.on("CreateBatchSize")],
-	}, map[bool]string{true: cmp.Or(s.Schema, "main") + "."}[c.on("TablePrefix")])
+	s.db = open(s.settings(c))
 	if c.on("plugin") {
 		usePlugin(t, s.db, k)
 	} else {
@@ -98,15 +83,6 @@ func newWorld[K, F comparable](t *testing.T, c choices, seed uint64, k keyType, 
 	}
 	return s
 }
-
-// renamed is a dialector with a name of its own.
-type renamed struct {
-	gorm.Dialector
-	gorm.SavePointerDialectorInterface
-	gorm.ErrorTranslator
-}
-
-func (renamed) Name() string { return "renamed" }
 
 // tagModels does what struct tags would do, since those cannot depend on a type parameter.
 func (s side) tagModels(t *testing.T, db *gorm.DB, k keyType, models []any) {
