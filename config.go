@@ -31,6 +31,10 @@ type Config struct {
 	// Tag gives the tag, such as "snowflake", of a field that has none of gormid's,
 	// as in a model that you cannot edit. "" leaves the field alone. It is called
 	// once for each column of a model, and never for an implicit join table.
+	//
+	// The default layout's ids are too large for a JavaScript number. So Create refuses
+	// a model if Tag gives them to a field that JSON writes as a number, unless
+	// Snowflake or Lease.Layout is set.
 	Tag func(*schema.Field) string
 }
 

@@ -75,6 +75,11 @@ func (s *survey) warnOfRounding(c migration.Column) (warned bool) {
 		if i < 0 || model.IsJoinTable(field.Schema) || !model.IsJSONNumber(field) {
 			continue
 		}
+		warned = true
+		refusal := Finding{Model: field.Schema.Name, Field: field.Name, Problem: model.ErrRounded}
+		if slices.Contains(s.Findings, refusal) {
+			continue // Check has listed it, as an error
+		}
 		ids, hint := "its ids", ""
 		if source := s.sources[c][i]; source != field {
 			ids = "the ids of " + nameOf(source)
@@ -83,7 +88,6 @@ func (s *survey) warnOfRounding(c migration.Column) (warned bool) {
 			hint = fmt.Sprintf("; if %v is defined from types.ID, it has lost that type's methods, so make it an alias", t)
 		}
 		s.warn(field, "JSON has it as a number, so JavaScript rounds %s, which pass 2^53; %s%s", ids, model.RoundingCure, hint)
-		warned = true
 	}
 	return warned
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
-	"sync"
 
 	"gorm.io/gorm/schema"
 
@@ -15,6 +15,19 @@ import (
 
 // RoundingCure is the advice for a field that holds large ids and is a JSON number.
 const RoundingCure = `give it the type types.ID or the option json:",string", or use the layout snowflake.JSSafe() from the start`
+
+// ErrRounded refuses a field for which nobody has chosen both large ids and a JSON number.
+var ErrRounded = errors.New("Config.Tag gives it ids that pass 2^53, and JSON has it as a number, " +
+	"which JavaScript rounds; " + RoundingCure + ". If no JavaScript reads these ids, " +
+	"say so by setting Config.Lease.Layout to snowflake.Twitter(), which is the layout in use by default")
+
+// checkJSON accepts a tag in the model, and a layout that the application has named, since somebody chose those.
+func (r Resolver) checkJSON(c *Column) error {
+	if r.LayoutIsDefault && c.Passes53Bits && !r.hasOurs(c.Field.TagSettings) && IsJSONNumber(c.Field) {
+		return ErrRounded
+	}
+	return nil
+}
 
 // unlikelyID is above 2^53, and no other field has it by chance.
 const unlikelyID int64 = 0x5ca1ab1e0ddba11
@@ -49,23 +62,4 @@ func marshal(v reflect.Value) (text []byte) {
 	defer func() { _ = recover() }()
 	text, _ = json.Marshal(v.Interface())
 	return text
-}
-
-// watchedSource looks at its field's JSON when it first fills it.
-type watchedSource struct {
-	source
-	look func()
-}
-
-func watchJSON(s source, field *schema.Field, rounded func(*schema.Field)) source {
-	return watchedSource{s, sync.OnceFunc(func() {
-		if IsJSONNumber(field) {
-			rounded(field)
-		}
-	})}
-}
-
-func (s watchedSource) fill(c *Cells, pass Pass) error {
-	s.look()
-	return s.source.fill(c, pass)
 }

@@ -49,7 +49,7 @@ func autoIncrementKeys(f *schema.Field) string {
 
 func TestOneFunctionTagsEveryModel(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		db := use(t, d.Gorm(t, &Author{}, &Book{}, &Setting{}), gormid.Config{Tag: autoIncrementKeys})
+		db := use(t, d.Gorm(t, &Author{}, &Book{}, &Setting{}), tagsKeys)
 		related := func(email string) *Author {
 			return &Author{Email: email, Books: make([]Book, 2), Topics: []Topic{{Name: "go"}}}
 		}
@@ -140,7 +140,7 @@ func TestAFakeServesTestsThatRollBack(t *testing.T) {
 
 func TestLeavingOutTheKeyStillAsksForANewOne(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		db, book := use(t, d.Gorm(t, &Author{}, &Book{}), gormid.Config{Tag: autoIncrementKeys}), Book{}
+		db, book := use(t, d.Gorm(t, &Author{}, &Book{}), tagsKeys), Book{}
 		check.Must(t, db.Omit("AuthorID").Create(&book).Error)
 		ids := []uint{book.ID}
 		for _, tx := range []*gorm.DB{db.Omit("ID", "AuthorID"), db.Omit("books.id", "AuthorID"), db.Select("CreatedAt")} {
@@ -170,7 +170,7 @@ func TestAForeignKeyThatIsTooNarrowIsAnError(t *testing.T) {
 		Pictures []Picture `gorm:"constraint:-"`
 	}
 	d := testdb.New(t, "sqlite")
-	db := use(t, d.Gorm(t, &Topic{}, &Album{}, &Picture{}), gormid.Config{Tag: autoIncrementKeys})
+	db := use(t, d.Gorm(t, &Topic{}, &Album{}, &Picture{}), tagsKeys)
 	album := Album{Pictures: make([]Picture, 1)}
 	check.ErrorHas(t, db.Create(&album).Error, "Picture.AlbumID", "int32 cannot hold Album.ID")
 	check.ErrorHas(t, db.Create(&Picture{Cover: &Topic{}}).Error, "Picture.CoverID", "uint32 cannot hold Topic.ID")

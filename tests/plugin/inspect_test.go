@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -109,24 +108,6 @@ func TestInspectWarnsOfIDsThatJavaScriptWouldRound(t *testing.T) {
 		"warning: Car.Plain: JSON has it as a number…JSSafe()", "warning: Car.Defined: …lost that type's methods", "warning: Car.Null: JSON",
 		"warning: Wheel.CarID: …the ids of Car.ID", "warning: Wheel.SpareID: its name says…JavaScript rounds", "warning: panicsWhenEmpty.ID: JSON")
 	wantReport(t, gormid.Report{Findings: with(snowflake.JSSafe())})
-}
-
-func TestConfigTagWarnsOnceOfRounding(t *testing.T) {
-	type Quoted struct {
-		ID uint `json:",string"`
-	}
-	logged := func(layout snowflake.Layout, values ...any) string {
-		var text strings.Builder
-		logger := slog.New(slog.NewTextHandler(&text, nil))
-		db := dry(t, gormid.Config{Tag: autoIncrementKeys, Lease: snowflake.LeaseConfig{Layout: layout, Logger: logger}})
-		for _, value := range values {
-			check.Must(t, db.Create(value).Error)
-		}
-		return strings.Join(slices.DeleteFunc(strings.Split(text.String(), "\n"), func(line string) bool { return !strings.Contains(line, "JavaScript") }), "\n")
-	}
-	check.Equal(t, logged(snowflake.JSSafe(), &Book{}), "")
-	check.Equal(t, logged(snowflake.Twitter(), &Quoted{}, &hiddenKey{}, &Order{}), "")
-	wantFindings(t, errors.New(logged(snowflake.Twitter(), &Book{}, &Book{}, &Topic{})), "field=Book.ID")
 }
 
 func TestInspectWarnsOfAKeyThatNothingFills(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/snowflake"
@@ -37,7 +36,7 @@ func TestGoingBack(t *testing.T) {
 			return user.ID
 		}
 		oldWriter()
-		db := use(t, d.Gorm(t), gormid.Config{Tag: autoIncrementKeys})
+		db := use(t, d.Gorm(t), tagsKeys)
 		check.Must(t, db.Create(&added).Error)
 		if d.Kind == "postgres" {
 			check.Equal(t, oldWriter(), 2)

@@ -138,7 +138,7 @@ func TestTheMigrationChangesOnlyWhatItMust(t *testing.T) {
 		} else {
 			script(t, d, `COMMENT ON COLUMN skills.id IS 'kept'; ALTER TABLE memos ALTER owner_id TYPE varchar(10) COLLATE "C"`)
 		}
-		db, models := use(t, d.Gorm(t), gormid.Config{Tag: autoIncrementKeys}), []any{&Firm{}, &Clerk{}, &Skill{}, &Memo{}}
+		db, models := use(t, d.Gorm(t), tagsKeys), []any{&Firm{}, &Clerk{}, &Skill{}, &Memo{}}
 		original, report := dump(t, d, db), inspect(t, db, models...)
 		check.ErrorHas(t, gormid.Check(db, models...), "Firm.ID", "clerk_skills.SkillID", "Memo.OwnerID")
 		check.Equal(t, strings.Contains(report.String(), "pause all writes to `"+d.Schema+"`.`"), d.IsMySQL())
@@ -203,7 +203,7 @@ func TestTheMigrationChangesOnlyWhatItMust(t *testing.T) {
 func TestAutoMigrateDoesNotUndoTheMigration(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		models := []any{&Author{}, &Book{}, &Topic{}}
-		db := use(t, d.Gorm(t, models...), gormid.Config{Tag: autoIncrementKeys})
+		db := use(t, d.Gorm(t, models...), tagsKeys)
 		rounded := []string{"warning: Author.ID: JSON", "warning: Book.ID: JSON", "warning: Book.AuthorID: JSON", "warning: Topic.ID: JSON"}
 		report := inspect(t, db, models...)
 		wantReport(t, report, append(rounded, "warning: Author.ID: … still has", "warning: Book.ID: … still has", "warning: Topic.ID: … still has")...)
@@ -229,7 +229,7 @@ func TestTheFirstReportHasTheSQLForAFieldThatIsTooNarrow(t *testing.T) {
 		Shelves []Shelf
 	}
 	d := testdb.New(t, "postgres")
-	db := use(t, d.Gorm(t, &Rack{}, &Shelf{}), gormid.Config{Tag: autoIncrementKeys})
+	db := use(t, d.Gorm(t, &Rack{}, &Shelf{}), tagsKeys)
 	original, report := dump(t, d, db), inspect(t, db, &Rack{})
 	check.ErrorHas(t, gormid.Check(db, &Rack{}), "Rack.ID: the snowflake tag needs", "Shelf.RackID: ")
 	run(t, d, report.Before)
