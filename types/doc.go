@@ -17,6 +17,10 @@
 // a pointer for an optional column. In JSON, text and forms, the empty string
 // is read as zero, and JSON's null changes nothing.
 //
+// An INSERT that sends zero for a model's only primary key is an error, unless
+// the key has a tag such as snowflake:false. So is zero for a field with one of
+// gormid's tags, on a handle that lacks the plugin.
+//
 // # UUIDs outside GORM
 //
 // A UUID's Value is text, which on MySQL and SQLite silently matches nothing in

@@ -18,7 +18,10 @@ import (
 func (ID) GormDataType() string { return "bigint" }
 
 // GormValue binds the id as a plain int64, which sharding plugins look for.
-func (id ID) GormValue(context.Context, *gorm.DB) clause.Expr { return bind(int64(id)) }
+func (id ID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
+	idfield.CheckUnscoped(db)
+	return bind(int64(id))
+}
 
 // QueryClauses is for GORM, which calls it when it parses a model. It makes
 // GORM read and set the field as it does an integer, and returns no clause.
@@ -39,6 +42,7 @@ func (UUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
 // GormValue binds text on Postgres and bytes elsewhere, also on Postgres under
 // another dialect name.
 func (u UUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
+	idfield.CheckUnscoped(db)
 	switch s := dialect.Of(db.Dialector); {
 	case s.BindsUUIDAsText:
 		return bind(u.String())
@@ -68,6 +72,7 @@ func (SwappedUUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
 
 // GormValue binds canonical text on Postgres and swapped bytes elsewhere.
 func (u SwappedUUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
+	idfield.CheckUnscoped(db)
 	switch s := dialect.Of(db.Dialector); {
 	case s.BindsUUIDAsText:
 		return bind(u.String())

@@ -20,9 +20,15 @@ type row struct {
 	Ticket types.UUID `gorm:"uuidbin"`
 }
 
+// oldRow is a row from before the tag was added.
+type oldRow struct {
+	ID     int
+	Ticket types.UUID
+}
+
 func TestEachBatchStartsAfterTheLastAndProgressIsLogged(t *testing.T) {
 	db := testdb.New(t, "sqlite").Gorm(t, &row{})
-	check.Must(t, db.Create(make([]row, batchSize+1)).Error)
+	check.Must(t, db.Table("rows").Create(make([]oldRow, batchSize+1)).Error)
 	stmt := gorm.Statement{DB: db}
 	check.Must(t, stmt.Parse(&row{}))
 

@@ -63,17 +63,27 @@ func Adapt[T ID](field *schema.Field) {
 	adaptSet[T](field)
 	adaptValueOf[T](field)
 	adaptColumn(field)
-	if model := field.Schema; !IsAdapted(model) {
-		// These go first, because soft delete builds the SQL in its own modifier.
-		for _, clauses := range []*[]clause.Interface{&model.CreateClauses, &model.QueryClauses, &model.UpdateClauses, &model.DeleteClauses} {
-			*clauses = slices.Insert(*clauses, 0, clause.Interface(modifier{}))
-		}
-		for _, other := range model.Fields {
-			if isString(other) {
-				acceptIDs(other)
-			}
+	if !IsAdapted(field.Schema) {
+		adaptModel(field.Schema)
+	}
+}
+
+func adaptModel(model *schema.Schema) {
+	// These go first, because soft delete builds the SQL in its own modifier.
+	model.CreateClauses = slices.Insert(model.CreateClauses, 0, clause.Interface(newInsertModifier(model)))
+	for _, clauses := range []*[]clause.Interface{&model.QueryClauses, &model.UpdateClauses, &model.DeleteClauses} {
+		*clauses = slices.Insert(*clauses, 0, clause.Interface(modifier{}))
+	}
+	for _, field := range model.Fields {
+		if isString(field) {
+			acceptIDs(field)
 		}
 	}
+}
+
+// isID reports whether Adapt changes the field.
+func isID(field *schema.Field) bool {
+	return field.Serializer == nil && FormOf(field.FieldType) != None
 }
 
 // IsAdapted reports whether the model has a field of an id type.

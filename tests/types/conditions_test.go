@@ -106,7 +106,7 @@ func TestTheEndOfAJSONPathOrOfANameIsNoColumn(t *testing.T) {
 	testdb.On(t, []string{"mysql", "sqlite"}, func(t *testing.T, d testdb.DB) {
 		type route = Route[types.UUID]
 		db := d.Gorm(t, &route{})
-		check.Must(t, db.Create(&route{Name: `{"id": "` + canonical + `"}`}).Error)
+		check.Must(t, db.Create(&route{ID: types.UUID{1}, Name: `{"id": "` + canonical + `"}`}).Error)
 		testdb.Exec(t, d.SQL(t), "ALTER TABLE routes ADD 旧id char(36)", "UPDATE routes SET 旧id = '"+canonical+"'")
 		check.Equal(t, found[route](t, db.Where("旧id = ?", canonical)), 1)
 		if d.IsMySQL() {
