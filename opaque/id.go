@@ -135,6 +135,11 @@ func (id *ID[K]) Scan(src any) error { return (*types.ID)(id).Scan(src) }
 // GormDataType is like [types.ID.GormDataType].
 func (ID[K]) GormDataType() string { return types.ID(0).GormDataType() }
 
+// GormDBDataType is like [types.ID.GormDBDataType].
+func (ID[K]) GormDBDataType(db *gorm.DB, field *schema.Field) string {
+	return types.ID(0).GormDBDataType(db, field)
+}
+
 // GormValue is like [types.ID.GormValue].
 func (id ID[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
 	return types.ID(id).GormValue(ctx, db)

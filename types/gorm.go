@@ -17,6 +17,12 @@ import (
 // type auto-increment.
 func (ID) GormDataType() string { return "bigint" }
 
+// GormDBDataType makes the key of a new SQLite table NOT NULL. For any other
+// column it returns "", which leaves the type to GORM.
+func (ID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
+	return idfield.WithNotNull(db, field, "")
+}
+
 // GormValue binds the id as a plain int64, which sharding plugins look for.
 func (id ID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
 	idfield.CheckUnscoped(db)
@@ -34,9 +40,10 @@ func (ID) QueryClauses(field *schema.Field) []clause.Interface {
 func (UUID) GormDataType() string { return idfield.DataType }
 
 // GormDBDataType returns the column type for db, unless the field has a type
-// tag or is a foreign key that must have the type of its key.
+// tag or is a foreign key that must have the type of its key. The key of a new
+// SQLite table is NOT NULL.
 func (UUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
-	return idfield.ColumnType(db, field)
+	return idfield.WithNotNull(db, field, idfield.ColumnType(db, field))
 }
 
 // GormValue binds text on Postgres and bytes elsewhere, also on Postgres under
@@ -67,7 +74,7 @@ func (SwappedUUID) GormDataType() string { return idfield.DataType }
 
 // GormDBDataType is like [UUID.GormDBDataType].
 func (SwappedUUID) GormDBDataType(db *gorm.DB, field *schema.Field) string {
-	return idfield.ColumnType(db, field)
+	return idfield.WithNotNull(db, field, idfield.ColumnType(db, field))
 }
 
 // GormValue binds canonical text on Postgres and swapped bytes elsewhere.

@@ -102,6 +102,11 @@ func (id *IDOf[K]) Scan(src any) error {
 // GormDataType is like [ID.GormDataType].
 func (IDOf[K]) GormDataType() string { return ID(0).GormDataType() }
 
+// GormDBDataType is like [ID.GormDBDataType].
+func (IDOf[K]) GormDBDataType(db *gorm.DB, field *schema.Field) string {
+	return ID(0).GormDBDataType(db, field)
+}
+
 // GormValue is like [ID.GormValue].
 func (id IDOf[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
 	return ID(id).GormValue(ctx, db)

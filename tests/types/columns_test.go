@@ -37,7 +37,9 @@ func TestColumns(t *testing.T) {
 		check.Must(t, db.AutoMigrate(&Everything{}))
 		ddl := strings.ToLower(strings.Join(statements.Take(), "\n"))
 		column := map[string]string{"sqlite": "blob", "postgres": "uuid", "mysql": `binary\(16\)`, "mariadb": `binary\(16\)`}[d.Kind]
-		if !regexp.MustCompile(`.id. bigint,.optional_id. bigint,.uuid. ` + column + `,.optional. ` + column + `,.swapped_uuid. ` + column).MatchString(ddl) {
+		key := map[bool]string{true: "bigint not null", false: "bigint"}[d.Kind == "sqlite"]
+		uuids := `.uuid. ` + column + `,.optional. ` + column + `,.swapped_uuid. ` + column
+		if !regexp.MustCompile(`.id. ` + key + `,.optional_id. bigint,` + uuids).MatchString(ddl) {
 			t.Fatal(ddl)
 		}
 
