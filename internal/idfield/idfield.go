@@ -63,6 +63,7 @@ func Adapt[T ID](field *schema.Field) {
 	adaptSet[T](field)
 	adaptValueOf[T](field)
 	adaptColumn(field)
+	keepNilStruct(field)
 	if !IsAdapted(field.Schema) {
 		adaptModel(field.Schema)
 	}
