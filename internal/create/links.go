@@ -1,14 +1,15 @@
 package create
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 )
@@ -24,19 +25,32 @@ func riskyLinks(s *schema.Schema) (links []link) {
 	r := &s.Relationships
 	for _, relation := range slices.Concat(r.BelongsTo, r.HasOne, r.HasMany, r.Many2Many) {
 		for _, ref := range relation.References {
-			if ref.PrimaryKey == nil || !rows.IsInteger(ref.PrimaryKey.IndirectFieldType) {
+			if ref.PrimaryKey == nil {
 				continue
 			}
 			key, foreign := ref.PrimaryKey.IndirectFieldType, ref.ForeignKey.IndirectFieldType
-			isString := foreign.Kind() == reflect.String && !ref.OwnPrimaryKey && model.IsIDType(key) && !idfield.IsAdapted(ref.ForeignKey.Schema)
 			// The far side of a many2many gets its ids only after this statement's INSERT.
-			isNarrow := rows.IsInteger(foreign) && foreign.Bits() < key.Bits() && (ref.OwnPrimaryKey || relation.Type == schema.BelongsTo)
-			if isString || isNarrow {
+			isKnown := ref.OwnPrimaryKey || relation.Type == schema.BelongsTo
+			isNarrow := isKnown && rows.IsInteger(key) && rows.IsInteger(foreign) && foreign.Bits() < key.Bits()
+			if isNarrow || getsOneCharacter(ref) {
 				links = append(links, link{ref, relation})
 			}
 		}
 	}
 	return links
+}
+
+// getsOneCharacter reports whether GORM copies an integer key to a string as Go converts it, so that 65
+// becomes "A". It tries that, because the answer depends on both types and on what idfield has adapted.
+func getsOneCharacter(ref *schema.Reference) bool {
+	key, foreign, ctx := ref.PrimaryKey, ref.ForeignKey, context.Background()
+	if !rows.IsInteger(rows.UnwrapType(key.FieldType)) || foreign.IndirectFieldType.Kind() != reflect.String {
+		return false
+	}
+	owner, child := reflect.New(key.Schema.ModelType).Elem(), reflect.New(foreign.Schema.ModelType).Elem()
+	rows.SetInteger(key.ReflectValueOf(ctx, owner), 'A')
+	value, _ := key.ValueOf(ctx, owner)
+	return foreign.Set(ctx, child, value) == nil && rows.Unwrap(foreign.ReflectValueOf(ctx, child)).String() == "A"
 }
 
 // checkLinks runs when belongs-to associations are saved, and the others are not yet.
@@ -62,26 +76,39 @@ func (c *Callbacks) checkLinks(db *gorm.DB) {
 
 func (c *Callbacks) checkLink(l link, list *rows.Rows, i int) error {
 	related, owner := rows.Unwrap(list.Get(i, l.relation.Field)), list.Struct(i)
-	switch {
-	case rows.IsZero(related):
+	if rows.IsZero(related) {
 		return nil
+	}
+	key, foreign := l.PrimaryKey, l.ForeignKey.IndirectFieldType
+	isString, isTagged := foreign.Kind() == reflect.String, c.entry(key.Schema).ColumnOf(key) != nil
+	switch {
 	case l.relation.Type == schema.BelongsTo:
 		owner = related
-	case !l.OwnPrimaryKey && len(idfield.StringChildren(l.PrimaryKey)) > 0: // That key gives its digits.
+	// GORM sets this foreign key and inserts its row in one step, so it cannot be mended. The trial is
+	// repeated, because a key gives its digits once any of its own relations has a string.
+	case isString && (isTagged || model.IsIDType(key.FieldType)) && getsOneCharacter(l.Reference):
+		return model.FieldError(l.ForeignKey, fmt.Errorf("GORM would store one character of %s.%s; "+
+			"give it that field's type", key.Schema.Name, key.Name))
+	case isString:
 		return nil
-	case !l.OwnPrimaryKey:
-		return model.FieldError(l.ForeignKey, fmt.Errorf("GORM would store one character of %s.%s; give it that field's type", l.PrimaryKey.Schema.Name, l.PrimaryKey.Name))
 	}
-	id, foreign := rows.Unwrap(rows.FieldOf(owner, l.PrimaryKey)), l.ForeignKey.IndirectFieldType
+	id := rows.Unwrap(rows.FieldOf(owner, key))
 	switch {
 	case !id.IsValid():
-	case foreign.Kind() == reflect.String: // GORM has made one character of the id.
+	case isString: // GORM has made one character of the id.
 		if got := rows.Unwrap(list.Get(i, l.ForeignKey)); got.IsValid() && got.Equal(id.Convert(foreign)) {
-			list.Set(i, l.ForeignKey, func(v reflect.Value) { rows.SetInteger(v, id.Int()) })
+			list.Set(i, l.ForeignKey, func(v reflect.Value) { rows.Settable(v).SetString(digits(id)) })
 		}
-	case !id.Convert(foreign).Convert(id.Type()).Equal(id) && c.entry(l.PrimaryKey.Schema).ColumnOf(l.PrimaryKey) != nil:
-		return model.FieldError(l.ForeignKey, fmt.Errorf("a %v cannot hold %s.%s, which is %d; give it that field's type",
-			foreign, l.PrimaryKey.Schema.Name, l.PrimaryKey.Name, id.Interface()))
+	case isTagged && !id.Convert(foreign).Convert(id.Type()).Equal(id):
+		return model.FieldError(l.ForeignKey, fmt.Errorf("a %v cannot hold %s.%s, which is %s; "+
+			"give it that field's type", foreign, key.Schema.Name, key.Name, digits(id)))
 	}
 	return nil
+}
+
+func digits(id reflect.Value) string {
+	if id.CanUint() {
+		return strconv.FormatUint(id.Uint(), 10)
+	}
+	return strconv.FormatInt(id.Int(), 10)
 }

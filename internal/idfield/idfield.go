@@ -141,12 +141,14 @@ func Parse(field *schema.Field, value any) (any, error) {
 	return id.Elem().Interface(), nil
 }
 
-// acceptIDs makes a string field take an integer id as its digits, not as one character.
+// acceptIDs makes a string field take an id or any other integer as its digits, not as one character.
 func acceptIDs(field *schema.Field) {
 	set := field.Set
 	field.Set = func(ctx context.Context, row reflect.Value, value any) error {
 		if _, ok := value.(ID); ok {
 			value = asText(value)
+		} else if v := reflect.ValueOf(value); v.CanInt() || v.CanUint() {
+			value = asDigits(value)
 		}
 		return set(ctx, row, value)
 	}
