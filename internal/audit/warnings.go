@@ -98,7 +98,7 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 		// The column's own default does not count. GORM sends the zero, unless the model declares one.
 		if field == field.Schema.PrioritizedPrimaryField && s.kindOf(field) != other && !field.HasDefaultValue &&
 			!s.refers(c) && !s.hasFailed(field) && !isTurnedOff(field) {
-			s.warn(field, "no tag fills this key, so Create sends zero; check the spelling of its tag, or if your own code sets it, say so with snowflake:false or uuidbin:false")
+			s.warn(field, "no tag fills this key, so a Create that leaves it zero fails; check the spelling of its tag, or if your own code sets it, say so with snowflake:false or uuidbin:false")
 		}
 		return
 	}
@@ -114,8 +114,8 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 	}
 	for _, trigger := range c.Table.Triggers {
 		if field.PrimaryKey {
-			s.warn(field, "the trigger %s runs before each INSERT; if it replaces this key or drops the row, Create returns an id that is in no row, "+
-				"so let it set only a key that is NULL", trigger)
+			s.warn(field, "the trigger %s runs before each INSERT; if it replaces this key, gormid's id is not stored, and on MySQL Create fails; "+
+				"let it set only a key that is NULL", trigger)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
@@ -88,7 +89,7 @@ var refusals = []error{
 }
 
 func isRefusal(err error) bool {
-	return server.IsRefusal(err) || server.IsDuplicate(err) ||
+	return server.IsRefusal(err) || server.IsDuplicate(err) || errors.As(err, new(idfield.Refusal)) ||
 		slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 

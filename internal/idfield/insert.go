@@ -62,17 +62,23 @@ func checkValues(stmt *gorm.Statement, c *clause.Clause) {
 	if !ok || checks == nil {
 		return
 	}
-	for _, field := range checks.required {
-		if stmt.Error == nil {
-			_ = stmt.AddError(checkZeros(stmt, field, values))
+	refuse := func(err error) {
+		if err != nil && stmt.Error == nil {
+			_ = stmt.AddError(Refusal{err})
 		}
+	}
+	for _, field := range checks.required {
+		refuse(checkZeros(stmt, field, values))
 	}
 	for _, field := range checks.nullUUIDs {
-		if stmt.Error == nil {
-			_ = stmt.AddError(checkNullUUIDs(stmt, field, values))
-		}
+		refuse(checkNullUUIDs(stmt, field, values))
 	}
 }
+
+// Refusal is an error that came up while GORM wrote a statement, which was therefore not sent.
+type Refusal struct{ error }
+
+func (r Refusal) Unwrap() error { return r.error }
 
 // checkedClause is never built. It holds the values that CheckUnscoped has seen.
 const checkedClause = "gormid:checked"

@@ -18,7 +18,9 @@ import (
 // these columns are compared in ways that are exact for both text and bigint.
 
 // mayRound is false under the sharding plugin, which hands a value to the application's own algorithm.
-func (b binder) mayRound() bool { return dialect.Of(b.Dialector).ComparesAsDoubles && !IsSharded(b.DB) }
+func (b binder) mayRound() bool {
+	return dialect.Of(b.Dialector).ComparesAsDoubles && !IsSharded(b.DB) && !dialect.IsMock(b.DB)
+}
 
 // forJoinColumn returns the value or the list of a condition as digits, if its column is a join table's.
 func (b binder) forJoinColumn(field *schema.Field, value any) any {

@@ -19,8 +19,7 @@ type Description struct {
 	Columns Columns
 	// Err says why it could not be read.
 	Err error
-	// IsMock is set if a mock stands in for the database. A test has listed the
-	// statements that it expects, so gormid sends none that it can do without.
+	// IsMock is set if a mock stands in for the database, which is asked nothing.
 	IsMock bool
 
 	Schema string // where the search path found the table, on Postgres

@@ -7,6 +7,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/server"
 )
 
@@ -20,7 +21,7 @@ func (t *Tables) Highest(db *gorm.DB, column string) (highest int64, err error) 
 	if route := db.Callback().Create().Get("gorm:db_resolver"); route != nil {
 		route(db)
 	}
-	if poolOf(db) == nil {
+	if dialect.PoolOf(db) == nil {
 		return 0, nil // The handle has no database behind it.
 	}
 	d, conn := t.Again(db), NewConn(db, t.Server)

@@ -7,6 +7,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"github.com/gormid/gormid/internal/dialect"
 )
 
 // Name says which table of which database a statement uses. One table may have
@@ -19,7 +21,7 @@ type Name struct {
 // NameOf returns the name of the statement's table. For the usual statement it allocates nothing.
 func NameOf(db *gorm.DB) Name {
 	stmt := db.Statement
-	name := Name{poolOf(db), stmt.Table}
+	name := Name{dialect.PoolOf(db), stmt.Table}
 	if insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert); insert.Table.Name != "" {
 		name.text = insert.Table.Name
 	} else if stmt.TableExpr != nil && len(stmt.TableExpr.Vars) > 0 {
@@ -33,15 +35,6 @@ func NameOf(db *gorm.DB) Name {
 // Is reports whether both are one table, however each is quoted and whatever its alias.
 func (n Name) Is(other Name) bool {
 	return n.pool == other.pool && unquote.Replace(withoutAlias(n.text)) == unquote.Replace(withoutAlias(other.text))
-}
-
-// poolOf returns the pool that the statement's connection is from, or else the handle's.
-func poolOf(db *gorm.DB) *sql.DB {
-	if pool, err := db.DB(); err == nil {
-		return pool
-	}
-	pool, _ := basePool(db.ConnPool).(*sql.DB)
-	return pool
 }
 
 // quotedName returns the statement's table as it is written in SQL.

@@ -5,14 +5,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"reflect"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"gorm.io/gorm"
 
+	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/server"
 )
 
@@ -60,7 +59,7 @@ func (t *Tables) Again(db *gorm.DB) *Description { return t.read(NameOf(db), New
 
 // Beside is Of or Again for another table in the statement's database.
 func (t *Tables) Beside(db *gorm.DB, table string, again bool) *Description {
-	name, conn := Name{poolOf(db), table}, NewConn(db, t.Server)
+	name, conn := Name{dialect.PoolOf(db), table}, NewConn(db, t.Server)
 	if d := t.lookUp(name); d != nil && !again {
 		return d
 	}
@@ -102,7 +101,7 @@ func (t *Tables) keep(name Name, k kept) {
 }
 
 func (t *Tables) read(name Name, conn Conn) *Description {
-	if isMock(name.pool) {
+	if dialect.IsMock(conn.db) {
 		d := &Description{IsMock: true}
 		t.keep(name, kept{Description: d})
 		return d
@@ -186,16 +185,4 @@ func (t *Tables) Learn(conn Conn) *server.Server {
 		}
 	}
 	return cmp.Or(t.learned.Load(), t.Server)
-}
-
-// isMock recognises go-sqlmock and its like by their package, since none is imported here.
-func isMock(pool *sql.DB) bool {
-	if pool == nil {
-		return false
-	}
-	driver := reflect.TypeOf(pool.Driver())
-	if driver != nil && driver.Kind() == reflect.Pointer {
-		driver = driver.Elem()
-	}
-	return driver != nil && strings.Contains(driver.PkgPath(), "mock")
 }

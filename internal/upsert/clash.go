@@ -2,6 +2,7 @@ package upsert
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -133,26 +134,18 @@ func (c conditions) Build(b clause.Builder) { clause.Where{Exprs: slices.Clone(c
 // lookForClash asks before the INSERT. That costs a query, so it passes over
 // snowflakes and UUIDs in a column for which the database makes no values.
 func (u *Upsert) lookForClash(fields []*schema.Field) error {
-	if u.NoQueries {
-		return nil
-	}
 	for _, field := range fields {
 		tag, column := u.model.ColumnOf(field).Tag, u.live.Columns.Find(field.DBName)
 		isCounted := column != nil && column.Filler.Counts()
-		if !isCounted && (tag == model.SnowflakeTag || tag == model.UUIDTag) || u.live.IsKnown() && !u.live.MaySelect {
+		if !isCounted && (tag == model.SnowflakeTag || tag == model.UUIDTag) {
 			continue
 		}
-		key := table.KeyOn(field.DBName)
-		r := u.lookAhead([]*schema.Field{field}, isAnyField)
-		r.checksOwnRows, r.foresee = true, func(int, *result, *storedRow) {}
-		if err := u.conn.LockFile(); err != nil {
-			return err
-		}
-		found, err := r.readMany(key, r.pending(func(row int) bool { return u.isFresh(key, row) }))
-		if err != nil && (!u.conn.IsBehindMiddleware() || u.conn.Context.Err() != nil) { // Middleware may be unable to route it.
+		key, isTaken := table.KeyOn(field.DBName), false
+		isGenerated := func(row int) bool { return u.isFresh(key, row) }
+		if err := u.readAhead(key, field, isGenerated, func(reflect.Value) { isTaken = true }); err != nil {
 			return model.FieldError(field, fmt.Errorf("checking that its new values are in no row: %w", err))
 		}
-		if found {
+		if isTaken {
 			return errClash(field)
 		}
 	}

@@ -66,6 +66,7 @@ type Upsert struct {
 	isSave     bool       // it comes from Save
 	isDoubted  bool       // a trigger may change its generated values
 	isGuarded  bool       // its SQL fails if a generated value is in the table already
+	hasRead    bool       // it has read the table before its INSERT
 	hadMiss    bool       // a row of this table was not found by the values that it was sent with
 	returning  *returning // nil if the INSERT has no RETURNING
 	visibility func() clause.Expression
@@ -141,11 +142,10 @@ func Plan(in Insert) (*Upsert, error) {
 	if _, ok := u.db.Statement.Clauses[conflictClause].Expression.(clause.OnConflict); ok {
 		u.planUpdates()
 	}
-	if err := u.refuseLostKey(); err != nil {
-		return nil, err
-	}
-	if err := u.preventClash(); err != nil {
-		return nil, err
+	for _, check := range []func() error{u.refuseLostKey, u.refuseRevoked, u.preventClash} {
+		if err := check(); err != nil {
+			return nil, err
+		}
 	}
 	u.planReturning()
 	return u, nil

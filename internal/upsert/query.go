@@ -65,7 +65,7 @@ func (r *readBack) writeSelect(q *gorm.Statement, first string, fields []*schema
 		}
 		q.WriteQuoted(field.DBName)
 	}
-	if !r.checksOwnRows {
+	if !r.isUnfiltered {
 		r.writeHidden(q)
 	}
 	q.SQL.WriteString(" FROM " + r.table + " WHERE ")

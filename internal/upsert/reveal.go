@@ -55,11 +55,10 @@ func (r *readBack) givesID(key table.UniqueKey, row int) bool {
 // the rest, a generated value becomes zero, and one that the caller set stays.
 func (r *readBack) reveal(row int, from *result, stored *storedRow, keys []table.UniqueKey) error {
 	i, level := r.order[row], r.accessTo(row, from, stored, keys)
-	revoked := r.findRevoked(row, from, stored)
 	allows := func(field *schema.Field) bool {
 		_, isTagged := r.fresh[field.DBName]
 		isKey := field.PrimaryKey || !isTagged && from == r.returned
-		return field != revoked && (level == everything || level == keysOnly && (isKey || r.IsCopied(i, field)))
+		return level == everything || level == keysOnly && (isKey || r.IsCopied(i, field))
 	}
 	if level == nothing {
 		r.refuseCopies(row, func(field *schema.Field) reflect.Value { return from.valueOf(stored, field) })
@@ -107,20 +106,4 @@ func (r *readBack) errNotStored(i int) error {
 	}
 	return fmt.Errorf("a foreign key needs it, but row %d conflicts with a stored row that a query on this handle does not find, "+
 		"such as a deleted one or another tenant's: %w", i, gorm.ErrDuplicatedKey)
-}
-
-// findRevoked returns a field that was nil in a row of a Save, and that has a stored value. It fails the statement then.
-func (r *readBack) findRevoked(row int, from *result, stored *storedRow) *schema.Field {
-	if !r.isSave || !r.conflict.UpdateAll || r.keyless[row] || r.isFresh(r.primary, row) || r.rows.Maps() != nil {
-		return nil
-	}
-	for _, c := range r.columns {
-		value := from.valueOf(stored, c.Field)
-		wasNil := c.IsRevocable(r.live) && r.fresh[c.Field.DBName][row] && InUpdateAll(c.Field) && !c.NotSelected
-		if wasNil && !rows.IsZero(value) && !c.Made(r.order[row], value) {
-			r.refusal = cmp.Or(r.refusal, c.ErrRevoked())
-			return c.Field
-		}
-	}
-	return nil
 }

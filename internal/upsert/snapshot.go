@@ -19,7 +19,7 @@ func (u *Upsert) hasOlderSnapshot() bool {
 	s := u.model.Schema
 	_, own := u.db.InstanceGet("gorm:started_transaction")
 	hooks := !u.db.Statement.SkipHooks && (s.BeforeSave || s.BeforeCreate || s.AfterCreate || s.AfterSave)
-	return !own || hooks || u.savesAssociations() || u.askServer().SnapshotAtBegin
+	return !own || hooks || u.hasRead || u.savesAssociations() || u.askServer().SnapshotAtBegin
 }
 
 func (u *Upsert) savesAssociations() bool {

@@ -120,34 +120,6 @@ func (r *readBack) numberOf(c *model.Cells, row int, from *result, stored *store
 	return number
 }
 
-// lookAhead returns a search for those fields of the rows that the INSERT is going to meet. Set its foresee.
-func (u *Upsert) lookAhead(fields []*schema.Field, isInserted func(*schema.Field) bool) *readBack {
-	n := len(u.order)
-	return &readBack{Upsert: u, sent: u.intendedValues(isInserted), fields: fields, found: make([]bool, n), needed: make([]bool, n)}
-}
-
-func isAnyField(*schema.Field) bool { return true }
-
-// intendedValues returns what the INSERT is going to hold, by column and row.
-func (u *Upsert) intendedValues(isInserted func(*schema.Field) bool) map[string][]any {
-	intended := map[string][]any{}
-	for _, field := range u.fieldsOf(u.model.Schema.DBNames) {
-		list, inserted := make([]any, len(u.order)), isInserted(field)
-		for row, i := range u.order {
-			switch value := u.rows.Get(i, field); {
-			case !inserted || !value.IsValid() || field.HasDefaultValue && value.IsZero() && u.rows.Maps() == nil:
-				list[row] = field.DefaultValueInterface
-			case field.Serializer != nil && u.rows.Maps() == nil:
-				list[row], _ = field.ValueOf(u.db.Statement.Context, u.rows.Struct(i))
-			default:
-				list[row] = value.Interface()
-			}
-		}
-		intended[field.DBName] = list
-	}
-	return intended
-}
-
 // keepNumbers returns the assignments, with each that would change a gapless number made harmless.
 func (u *Upsert) keepNumbers(set clause.Set) clause.Set {
 	set = slices.Clone(set)

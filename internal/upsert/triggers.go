@@ -62,7 +62,7 @@ func (r *readBack) checkInserted() error {
 	if !r.isDoubted && dropped <= 0 {
 		return nil
 	}
-	r.checksOwnRows, r.needed = true, make([]bool, len(r.order))
+	r.checksOwnRows, r.isUnfiltered, r.needed = true, true, make([]bool, len(r.order))
 	generated := r.pending(func(row int) bool {
 		return slices.ContainsFunc(r.columns, func(c Column) bool { return c.Series == nil && r.fresh[c.Field.DBName][row] })
 	})
