@@ -22,7 +22,9 @@
 //	gapless;per:Field;format:N-{###}  the next number of a series, such as an invoice's
 //
 // Only zero fields are filled, before the model's own hooks run. A tag on a
-// field or column that cannot hold its value fails every Create of that model.
+// field that cannot hold its value fails every Create of that model. So does an
+// id that the real column would cut: a table's first Create reads what it is like.
+// A Create that certainly stored nothing clears the values that it generated.
 //
 // A gapless number is taken later, in the INSERT's transaction, from a row of
 // [Series]. [Issue] numbers a draft, and [KeepNumbers] allows an import.
@@ -31,7 +33,8 @@
 //
 // When an upsert or an association save hits a row that is already there, the
 // caller's value gets that row's keys and tagged columns, before its children
-// copy them. [SkipReadBack] turns that off.
+// copy them. A row that a query on the same handle would not find, such as another
+// tenant's, is not revealed. [SkipReadBack] turns the read-back off.
 //
 // # Existing applications
 //

@@ -23,6 +23,7 @@ import (
 const (
 	First  = "e9ceee5ff6cf111c5a26722903c49a94b88fcf6f"
 	Second = "040bfcce79bf4a19980660835bde90d7f25726df" // adds the recovery row, the marks and the shard rule
+	Third  = "87cb2aad6942086abf17eef447ab9eadc4b42028" // adds gormid_series, prefixed text and handovers
 )
 
 //go:embed testdata/worker.go
