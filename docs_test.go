@@ -61,13 +61,13 @@ func TestBothREADMEsHaveTheSameCodeAndCommands(t *testing.T) {
 
 func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	var (
-		link        = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
+		link        = regexp.MustCompile(`\]\(([^)#: ]*)(#[^)]*)?\)`)
 		heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
 		punctuation = regexp.MustCompile(`[^\w -]`)
 	)
 	pages, err := filepath.Glob("docs/*.md")
 	check.Must(t, err)
-	for _, page := range append(pages, "README.md", "README.zh-CN.md", "CONTRIBUTING.md") {
+	for _, page := range append(pages, "README.md", "README.zh-CN.md", "CONTRIBUTING.md", "CHANGELOG.md") {
 		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
 			_, err := os.Stat(target)

@@ -125,3 +125,17 @@ func TestAModelsOwnHookSeesTheIDAndHasTheLastWord(t *testing.T) {
 		})
 	}
 }
+
+func TestAMocksWrongAnswerToAReadBackIsAnError(t *testing.T) {
+	type User struct {
+		ID    types.ID `gorm:"primaryKey;snowflake"`
+		Email string   `gorm:"unique"`
+	}
+	db, mock := mocked(t, func(conn *sql.DB) gorm.Dialector {
+		return mysql.New(mysql.Config{Conn: conn, SkipInitializeWithVersion: true})
+	})
+	mock.ExpectExec("INSERT INTO `users` (`id`,`email`) VALUES (?,?) ON DUPLICATE KEY UPDATE `id`=`id`").WillReturnResult(sqlmock.NewResult(0, 0))
+	mock.ExpectQuery("SELECT `id`, `email` FROM `users` WHERE `email` IN (?)").WillReturnRows(mock.NewRows([]string{"id"}).AddRow(7))
+	mock.ExpectQuery("SELECT 0, `id` FROM `users` WHERE `email` = ?").WillReturnRows(mock.NewRows([]string{"id"}).AddRow(7))
+	check.ErrorHas(t, db.Clauses(clause.OnConflict{DoNothing: true}).Create(&User{Email: "a"}).Error, "not to the query that was sent")
+}

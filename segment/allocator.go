@@ -160,11 +160,11 @@ func (a *Allocator) Advance(ctx context.Context, name string, floor int64) error
 // highest returns. It leaves any other counter as it is. The segment tag calls it
 // with the highest id in the table.
 //
-// Only a [SQL] store can say whether a counter exists. In any other, finding out uses
-// one id, unless the floor is 0.
+// Only a [SQL] store can say whether a counter exists. In any other, it counts as new
+// until it has passed 1,000. Finding that out uses one id, unless the floor is 0.
 func (a *Allocator) StartAbove(ctx context.Context, name string, highest func() (int64, error)) error {
 	c, err := a.counter(name)
-	if err != nil || c.history().highest > 0 {
+	if err != nil {
 		return err
 	}
 	store, isSQL := a.store.(*sqlStore)
@@ -183,7 +183,8 @@ func (a *Allocator) StartAbove(ctx context.Context, name string, highest func() 
 		return nil
 	}
 	if !isSQL {
-		if b, err := a.reserve(ctx, c, 1); err != nil || b.next > 1 {
+		// Other callers may be starting it too, and so may have an earlier call that failed.
+		if b, err := a.reserve(ctx, c, 1); err != nil || b.next > defaultStep {
 			return err
 		}
 	}

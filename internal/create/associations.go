@@ -24,6 +24,7 @@ type parent struct {
 	relations     []*schema.Relationship // whose far side the statement refers to
 	skipsReadBack bool
 	hasConditions bool // which GORM drops for its associations
+	isUnscoped    bool // which it drops too
 }
 
 const parentName = "gormid:parent"
@@ -47,8 +48,9 @@ func beforeAssociations(db *gorm.DB) {
 	where, _ := db.Statement.Clauses["WHERE"].Expression.(clause.Where)
 	outer, hasOuter := db.Plugins[parentName].(parent)
 	p.hasConditions = len(where.Exprs) > 0 || outer.hasConditions && isAssociationSave(db)
+	p.isUnscoped = db.Statement.Unscoped || outer.isUnscoped && isAssociationSave(db)
 	refersToOthers := slices.ContainsFunc(r.BelongsTo, refersToOtherColumn) || slices.ContainsFunc(r.Many2Many, refersToOtherColumn)
-	if p.skipsReadBack || p.hasConditions || refersToOthers || hasOuter {
+	if p.skipsReadBack || p.hasConditions || p.isUnscoped || refersToOthers || hasOuter {
 		p.relations = slices.Concat(r.BelongsTo, r.Many2Many)
 		handDown(db, p)
 	}
@@ -85,9 +87,16 @@ func (s *statement) isImplicitUpsert() bool {
 		slices.Equal(stmt.Selects, []string{"*"}) && upsert.ConflictOf(stmt).UpdateAll
 }
 
-// lostConditions reports whether this is an association of a statement that has conditions.
-func (s *statement) lostConditions() bool {
-	return s.parent.hasConditions && (s.isAssociation || s.isJoinOfParent())
+// upsertOptions says what a read-back may do. An association follows the statement that saves it.
+func (s *statement) upsertOptions() upsert.Options {
+	follows := s.isAssociation || s.isJoinOfParent()
+	return upsert.Options{
+		NoQueries:  s.skipsReadBack(),
+		IsImplicit: s.isImplicitUpsert(),
+		KeysOnly:   follows && s.parent.hasConditions,
+		IsUnscoped: s.db.Statement.Unscoped || follows && s.parent.isUnscoped,
+		IsCopied:   s.isCopied,
+	}
 }
 
 func (s *statement) isJoinOfParent() bool {

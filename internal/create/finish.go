@@ -2,13 +2,17 @@ package create
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
@@ -40,6 +44,7 @@ func (s *statement) finish() {
 	switch {
 	case db.Error != nil && s.storedNothing(insertErr):
 		s.clearGenerated()
+		s.noteGenerated() // those that stay
 	case db.Error != nil, s.upsert != nil && s.isUpsertToCaller():
 		s.noteGenerated()
 	}
@@ -72,7 +77,7 @@ func (s *statement) storedNothing(insertErr error) bool {
 	}
 	insert, _ := s.db.Statement.Clauses["INSERT"].Expression.(clause.Insert)
 	switch canRollBack := s.table.CanRollBack(); {
-	case canRollBack && (gormCommits(s.db) && table.Transaction(s.db) != nil || s.numbers != nil && s.numbers.RolledBack()):
+	case canRollBack && (table.GORMCommits(s.db) && table.Transaction(s.db) != nil || s.numbers != nil && s.numbers.RolledBack()):
 		return true // Whatever the INSERT did, nothing will commit it.
 	case insertErr == nil:
 		return false
@@ -93,20 +98,36 @@ func isRefusal(err error) bool {
 		slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
-// gormCommits reports whether GORM began a transaction for this one statement.
-func gormCommits(db *gorm.DB) bool {
-	_, began := db.InstanceGet("gorm:started_transaction")
-	return began
-}
-
 // clearGenerated leaves no id in the caller's rows for a later Updates or First to use.
 // Gapless numbers are cleared as they are given back.
 func (s *statement) clearGenerated() {
 	for k := range s.columns {
-		if c := &s.columns[k]; c.Series == nil {
-			c.ClearGenerated()
+		c := &s.columns[k]
+		for i := 0; i < s.rows.Len() && c.Series == nil; i++ {
+			if c.IsGenerated(i) && !s.isCopiedByHook(c, i) {
+				c.Clear(i)
+			}
 		}
 	}
+}
+
+// isCopiedByHook reports whether another column of row i has a generated value in it, as a root id
+// or a path may. A retry must then store the same value, since the hook may not set that column again.
+func (s *statement) isCopiedByHook(c *model.Cells, i int) bool {
+	if !s.runsHooks() {
+		return false
+	}
+	plain, shown := model.PlainText(c.Get(i)), fmt.Sprint(rows.Unwrap(c.Get(i)))
+	return slices.ContainsFunc(s.model.Schema.Fields, func(field *schema.Field) bool {
+		if field.DBName == "" || s.model.ColumnOf(field) != nil {
+			return false
+		}
+		other := rows.Unwrap(s.rows.Get(i, field))
+		if other.Kind() == reflect.String {
+			return strings.Contains(other.String(), plain) || shown != "" && strings.Contains(other.String(), shown)
+		}
+		return other.IsValid() && model.PlainText(other) == plain
+	})
 }
 
 // noteGenerated keeps a later UpdateAll from taking this call's values for the caller's own.
@@ -127,7 +148,7 @@ func (s *statement) rememberUnlessCommitted() {
 	db := s.db
 	switch {
 	case len(s.notes) == 0:
-	case gormCommits(db):
+	case table.GORMCommits(db):
 		attachState(db, s.notes)
 	case db.Error != nil || db.DryRun || table.NewConn(db, s.model.tables.Server).InTransaction():
 		s.notes.remember()

@@ -65,26 +65,13 @@ func (s *statement) checkOmittedKey(live *table.Description) error {
 	return nil
 }
 
-// checkUntagged is checkTable for the foreign keys of a model with no tag, such as a join table.
-func (e *entry) checkUntagged(db *gorm.DB) error {
+// checkWritten is checkTable for an UPDATE, and for the foreign keys of a model with no tag, such
+// as a join table. It asks for the table only if there is an id to compare with it.
+func (e *entry) checkWritten(db *gorm.DB, value reflect.Value, isCreate bool) error {
 	var list rows.Rows
-	if len(e.holders) == 0 || db.DryRun || list.Read(db.Statement, db.Statement.ReflectValue) != nil {
+	if len(e.holders) == 0 || db.DryRun || list.Read(db.Statement, value) != nil {
 		return nil // GORM says what is wrong with a value that cannot be read.
 	}
-	return e.checkWritten(db, &list, true)
-}
-
-// checkUpdated is checkTable for an UPDATE.
-func (e *entry) checkUpdated(db *gorm.DB) error {
-	var list rows.Rows
-	if len(e.holders) == 0 || db.DryRun || list.Read(db.Statement, destOf(db.Statement)) != nil {
-		return nil
-	}
-	return e.checkWritten(db, &list, false)
-}
-
-// checkWritten asks for the table only if there is an id to compare with it.
-func (e *entry) checkWritten(db *gorm.DB, list *rows.Rows, isCreate bool) error {
 	hasID := false
 	for _, h := range e.holders {
 		for i := 0; i < list.Len() && !hasID; i++ {
@@ -99,7 +86,7 @@ func (e *entry) checkWritten(db *gorm.DB, list *rows.Rows, isCreate bool) error 
 		selection := selection{named, restricted}
 		return !selection.omits(field) && !selection.notSelected(field)
 	}
-	_, err := e.describe(db, func(live *table.Description) error { return e.checkFit(live, list, isWritten) })
+	_, err := e.describe(db, func(live *table.Description) error { return e.checkFit(live, &list, isWritten) })
 	return err
 }
 

@@ -21,7 +21,7 @@ func (e *entry) checkRevoked(db *gorm.DB, column *model.Column) error {
 		return nil
 	}
 	where, _ := db.Statement.Clauses["WHERE"].Expression.(clause.Where)
-	conditions := keyConditions(db.Statement)
+	conditions := keyConditions(db)
 	if len(where.Exprs) > 0 {
 		conditions = append(conditions, clause.And(where.Exprs...))
 	}
@@ -40,8 +40,12 @@ func (e *entry) checkRevoked(db *gorm.DB, column *model.Column) error {
 	if err := conn.LockFile(); server.IsBusy(err) {
 		return err
 	}
-	conditions = append(conditions, gorm.Expr("? IS NOT NULL", clause.Column{Table: clause.CurrentTable, Name: column.Field.DBName}))
-	query, args := conn.Build(gorm.Expr("SELECT 1 FROM ?", clause.Table{Name: clause.CurrentTable}), conditions, tail)
+	conditions = append(conditions, gorm.Expr("? IS NOT NULL", table.ColumnOf(db, column.Field.DBName)))
+	head := gorm.Expr("SELECT 1 FROM ?", clause.Table{Name: clause.CurrentTable})
+	if from, _ := db.Statement.Clauses["FROM"].Expression.(clause.From); len(from.Tables) > 0 {
+		head = gorm.Expr("?, ?", head, struct{ clause.Expression }{from}) // which hides its keyword
+	}
+	query, args := conn.Build(head, conditions, tail)
 	hasValue := false
 	if err := conn.Scan(query, args, []any{new(int)}, func() { hasValue = true }); err != nil {
 		return model.FieldError(column.Field, fmt.Errorf("checking that its nil clears no stored value: %w", err))
@@ -53,19 +57,19 @@ func (e *entry) checkRevoked(db *gorm.DB, column *model.Column) error {
 }
 
 // keyConditions returns what GORM adds to an UPDATE for the keys in its model.
-func keyConditions(stmt *gorm.Statement) (conditions []clause.Expression) {
-	keys := stmt.Schema.PrimaryFields
+func keyConditions(db *gorm.DB) (conditions []clause.Expression) {
+	stmt, keys := db.Statement, db.Statement.Schema.PrimaryFields
 	switch row := stmt.ReflectValue; {
 	case row.Kind() == reflect.Struct && row.Type() == stmt.Schema.ModelType:
 		for _, key := range keys {
 			if value, isZero := key.ValueOf(stmt.Context, row); !isZero {
-				conditions = append(conditions, clause.Eq{Column: clause.Column{Table: clause.CurrentTable, Name: key.DBName}, Value: value})
+				conditions = append(conditions, clause.Eq{Column: table.ColumnOf(db, key.DBName), Value: value})
 			}
 		}
 	case row.Kind() == reflect.Slice, row.Kind() == reflect.Array:
 		// If a row lacks its key, GORM may use none of them.
 		if _, values := schema.GetIdentityFieldValuesMap(stmt.Context, row, keys); len(values) > 0 && len(values) == row.Len() {
-			column, list := schema.ToQueryValues(clause.CurrentTable, stmt.Schema.PrimaryFieldDBNames, values)
+			column, list := schema.ToQueryValues(table.ColumnOf(db, "").Table, stmt.Schema.PrimaryFieldDBNames, values)
 			conditions = append(conditions, clause.IN{Column: column, Values: list})
 		}
 	}

@@ -8,9 +8,15 @@ import (
 	"gorm.io/gorm"
 )
 
+// poolField is where a transaction keeps its pool. GORM looks it up in each call of DB, which allocates.
+var poolField, _ = reflect.TypeFor[sql.Tx]().FieldByName("db")
+
 // PoolOf returns the pool that a statement's connection is from, or else the handle's.
 // It returns nil if middleware hides both.
 func PoolOf(db *gorm.DB) *sql.DB {
+	if tx, ok := db.Statement.ConnPool.(*sql.Tx); ok && tx != nil && poolField.Type == reflect.TypeFor[*sql.DB]() {
+		return (*sql.DB)(reflect.ValueOf(tx).Elem().Field(poolField.Index[0]).UnsafePointer())
+	}
 	if pool, err := db.DB(); err == nil {
 		return pool
 	}

@@ -82,7 +82,7 @@ func (d *Database) Begin(db *gorm.DB) (*Batch, error) {
 		return nil, err
 	}
 	b, stmt := &Batch{Database: d, db: db, config: db.Config, counters: map[string]*counter{}}, db.Statement
-	_, b.ownsTx = db.InstanceGet("gorm:started_transaction")
+	b.ownsTx = table.GORMCommits(db)
 	if _, inTransaction := stmt.ConnPool.(gorm.TxCommitter); !inTransaction {
 		tx := db.Begin()
 		if tx.Error != nil {

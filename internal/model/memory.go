@@ -17,27 +17,38 @@ var madeEarlier recent.Set[madeValue]
 type madeValue struct {
 	model         reflect.Type
 	column, value string
-	// key is the row's, for a column in which the caller may rightly set the same value.
+	// key is the row's, since the caller may rightly copy the value to another row. It is "" for a row that has none yet.
 	key string
 }
 
-func (c *Cells) madeValue(i int) madeValue {
-	made := madeValue{model: c.Field.Schema.ModelType, column: c.Field.DBName, value: PlainText(c.Get(i))}
-	if c.Tag != SnowflakeTag && c.Tag != UUIDTag {
-		for _, field := range c.Field.Schema.PrimaryFields {
-			if !field.HasDefaultValue { // or the database may give a retry another key
-				made.key += PlainText(c.rows.Get(i, field)) + "\x00"
-			}
-		}
-	}
-	return made
+// anyNewKey stands for the key of a row that has lost its old one, as in a retry that resets it.
+const anyNewKey = "new"
+
+func (c *Cells) madeValue(i int, key string) madeValue {
+	return madeValue{c.Field.Schema.ModelType, c.Field.DBName, PlainText(c.Get(i)), key}
 }
+
+func (c *Cells) keyText(i int) (text string) {
+	for _, field := range c.Field.Schema.PrimaryFields {
+		part := c.rows.Get(i, field)
+		if rows.IsZero(part) {
+			return ""
+		}
+		text += PlainText(part) + "\x00"
+	}
+	return text
+}
+
+// isOneOfAKind is false for a user's Func, which may give many rows one value.
+func (c *Cells) isOneOfAKind() bool { return c.Tag != "" }
 
 // PlainText spells a value for use as a key. It calls no method of an id, which may be slow or need a codec.
 func PlainText(v reflect.Value) string {
 	switch v = rows.Unwrap(v); {
 	case v.CanInt():
 		return strconv.FormatInt(v.Int(), 10)
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10)
 	case v.Kind() == reflect.String:
 		return v.String()
 	case v.IsValid() && rows.IsUUID(v.Type()):
@@ -51,8 +62,12 @@ func PlainText(v reflect.Value) string {
 func (c *Cells) Memo() (remember func()) {
 	var values []madeValue
 	for i := range c.rows.Len() {
-		if c.IsGenerated(i) {
-			values = append(values, c.madeValue(i))
+		if !c.IsGenerated(i) {
+			continue
+		}
+		values = append(values, c.madeValue(i, c.keyText(i)))
+		if c.isOneOfAKind() {
+			values = append(values, c.madeValue(i, anyNewKey))
 		}
 	}
 	if values == nil {
@@ -62,6 +77,10 @@ func (c *Cells) Memo() (remember func()) {
 }
 
 // IsRemembered reports whether row i has a value that an earlier call generated, and that may be in no row.
-func (c *Cells) IsRemembered(i int) bool {
-	return !c.Field.PrimaryKey && c.Series == nil && !rows.IsZero(c.Get(i)) && madeEarlier.Has(c.madeValue(i))
+func (c *Cells) IsRemembered(i int, hasNewKey bool) bool {
+	if c.Field.PrimaryKey || c.Series != nil || rows.IsZero(c.Get(i)) {
+		return false
+	}
+	wasMadeFor := func(key string) bool { return madeEarlier.Has(c.madeValue(i, key)) }
+	return wasMadeFor(c.keyText(i)) || c.isOneOfAKind() && (wasMadeFor("") || hasNewKey && wasMadeFor(anyNewKey))
 }

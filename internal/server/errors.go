@@ -73,6 +73,9 @@ func IsBusy(err error) bool {
 	return c.sqlite == sqliteBusy || c.sqlite == sqliteLocked
 }
 
+// IsDeadlock reports whether MySQL has rolled the transaction back to end a deadlock.
+func IsDeadlock(err error) bool { return codeOf(err).number == "1213" }
+
 // IsMisnamed reports whether a statement named a table, a column or a right that is not there.
 func IsMisnamed(err error) bool {
 	c := codeOf(err)

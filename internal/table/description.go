@@ -54,12 +54,21 @@ var plainEngine = regexp.MustCompile(`(?i)^(MyISAM|MRG_MyISAM|MEMORY|Aria|BLACKH
 // CanRollBack is false for the MySQL engines that have no transactions.
 func (d *Description) CanRollBack() bool { return !plainEngine.MatchString(d.Engine) }
 
-// addTrigger notes that a trigger may change the columns that it names, or any if its code is "".
+// addTrigger notes that a trigger may change the columns that it assigns, or any if its code is "".
 func (d *Description) addTrigger(code string) {
+	if code != "" && !setsIndirectly.MatchString(code) {
+		code = "SET " + strings.Join(assignment.FindAllString(code, -1), " ")
+	}
 	for _, c := range d.Columns {
 		c.HasTrigger = c.HasTrigger || code == "" || mentions(code, c.Name)
 	}
 }
+
+// These are the ways in which a MySQL trigger sets a column.
+var (
+	assignment     = regexp.MustCompile("(?i)\\bNEW[`\"]?\\s*\\.[^=.]*=")
+	setsIndirectly = regexp.MustCompile(`(?i)\b(CALL|INTO\s+\W?NEW)\b`)
+)
 
 var word = regexp.MustCompile(`[\w$]+`)
 

@@ -38,17 +38,33 @@ func (n Name) Is(other Name) bool {
 }
 
 // quotedName returns the statement's table as it is written in SQL.
-func quotedName(db *gorm.DB) string {
+func quotedName(db *gorm.DB) string { return withoutAlias(WithAlias(db)) }
+
+// ColumnOf returns a column of the statement's table, qualified by its alias or its name.
+// clause.CurrentTable may be the model's table, where Table or an INSERT clause names another.
+func ColumnOf(db *gorm.DB, name string) clause.Column {
+	spelled := words.FindAllString(WithAlias(db), -1)
+	isOneTable := len(spelled) == 1 || len(spelled) == 2 || len(spelled) == 3 && strings.EqualFold(spelled[1], "AS")
+	if !isOneTable { // It has a hint or a join, and GORM has done its best to find the name.
+		return clause.Column{Table: clause.CurrentTable, Name: name}
+	}
+	return clause.Column{Table: BareName(spelled[len(spelled)-1]), Name: name}
+}
+
+// WithAlias returns the statement's table as it is written in SQL, with any alias.
+func WithAlias(db *gorm.DB) string {
 	table := clause.Table{Name: clause.CurrentTable}
 	if insert, _ := db.Statement.Clauses["INSERT"].Expression.(clause.Insert); insert.Table.Name != "" {
 		table = insert.Table
 	}
 	q := &gorm.Statement{DB: db, Table: db.Statement.Table, TableExpr: db.Statement.TableExpr}
 	q.WriteQuoted(table)
-	return withoutAlias(q.SQL.String())
+	return q.SQL.String()
 }
 
-// withoutAlias keeps what comes before the first space outside quotes.
-var withoutAlias = regexp.MustCompile("(?:\"[^\"]*\"|`[^`]*`|\\S)+").FindString
+// words are parted by spaces outside quotes.
+var words = regexp.MustCompile("(?:\"[^\"]*\"|`[^`]*`|\\S)+")
+
+func withoutAlias(spelled string) string { return words.FindString(spelled) }
 
 var unquote = strings.NewReplacer(`"`, "", "`", "")

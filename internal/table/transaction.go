@@ -27,6 +27,12 @@ func Transaction(db *gorm.DB) *sql.Tx {
 	return tx
 }
 
+// GORMCommits reports whether GORM began a transaction for this one statement.
+func GORMCommits(db *gorm.DB) bool {
+	_, began := db.InstanceGet("gorm:started_transaction")
+	return began
+}
+
 // InTransaction is false only if each statement is sure to commit on its own.
 func (c Conn) InTransaction() bool {
 	_, isPool := c.pool.(*sql.DB)
@@ -71,7 +77,7 @@ func (c Conn) Survives(cause error) (bool, error) {
 	}
 	// Outside a transaction, a savepoint is forgotten at once. That test misses a
 	// deadlock on a session without autocommit, which is in a new transaction by now.
-	if !isDeadlock(cause) {
+	if !server.IsDeadlock(cause) {
 		if err := c.run("SAVEPOINT gormid"); err != nil {
 			return false, err
 		}
@@ -80,8 +86,4 @@ func (c Conn) Survives(cause error) (bool, error) {
 		}
 	}
 	return false, errors.Join(c.run("ROLLBACK"), c.run("BEGIN"))
-}
-
-func isDeadlock(err error) bool {
-	return err != nil && (strings.HasPrefix(err.Error(), "Error 1213") || isDeadlock(errors.Unwrap(err)))
 }

@@ -34,7 +34,9 @@ func (u *Upsert) isUnique(field *schema.Field) bool {
 func (u *Upsert) mayClash() (fields []*schema.Field) {
 	for _, field := range u.tagged {
 		isHandled := !u.onlyTarget || u.onlyKey().Has(field.DBName)
-		if isHandled && u.isUnique(field) && slices.Contains(u.fresh[field.DBName], true) {
+		// A caller who asks for an upsert on what its own Func fills may well expect that value again.
+		isMeant := u.model.ColumnOf(field).Tag == "" && !u.isSave && !u.IsImplicit
+		if isHandled && !isMeant && u.isUnique(field) && slices.Contains(u.fresh[field.DBName], true) {
 			fields = append(fields, field)
 		}
 	}
@@ -90,7 +92,7 @@ func (u *Upsert) guard(fields []*schema.Field) {
 	var clashes []any
 	for _, field := range fields {
 		fresh, incoming := u.fresh[field.DBName], u.incoming(field)
-		clash := gorm.Expr("? = ?", storedColumn(field), incoming)
+		clash := gorm.Expr("? = ?", u.storedColumn(field), incoming)
 		if slices.Contains(fresh, false) {
 			clash = gorm.Expr("(? AND ?)", clash, u.isAmong(incoming, field, func(row int) bool { return fresh[row] }))
 		}
@@ -162,6 +164,9 @@ func (u *Upsert) Explain(err error) error {
 
 // clashed reports whether more rows are in the table under generated values than the INSERT has stored.
 func (r *readBack) clashed() bool {
+	if len(r.mayClash()) == 0 {
+		return false
+	}
 	if r.returned != nil {
 		return len(r.foundByID) > 0 && !r.hasTrigger() // which may store a row in a child table
 	}
@@ -171,7 +176,7 @@ func (r *readBack) clashed() bool {
 // clearClash takes out of the caller's rows all that may be a stored row's.
 func (r *readBack) clearClash() error {
 	r.clearGenerated(r.foundByID)
-	return errClash(r.tagged[slices.IndexFunc(r.tagged, r.isUnique)])
+	return errClash(r.mayClash()[0])
 }
 
 func errClash(field *schema.Field) error {

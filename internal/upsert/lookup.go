@@ -65,6 +65,9 @@ func (r *readBack) pairByPosition(stored *result, s search, rows []int) error {
 		if err := position.Scan(stored.rows[i].value(0)); err != nil {
 			return err
 		}
+		if !position.Valid || position.Int64 < 0 || position.Int64 >= int64(len(rows)) { // as a mock may answer
+			return errors.New("the answer is not to the query that was sent")
+		}
 		matches[position.Int64] = append(matches[position.Int64], &stored.rows[i])
 	}
 	if err := r.pairGenerated(stored); err != nil {

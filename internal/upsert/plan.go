@@ -70,6 +70,7 @@ type Upsert struct {
 	hadMiss    bool       // a row of this table was not found by the values that it was sent with
 	returning  *returning // nil if the INSERT has no RETURNING
 	visibility func() clause.Expression
+	queryErr   error // why the statement's handle can find no row at all
 	changes    *undo.List
 }
 
@@ -108,7 +109,8 @@ func newUpsert(in Insert) *Upsert {
 		fresh: map[string][]bool{}, recalled: map[string][]bool{}, primary: table.KeyOn(in.Model.Schema.PrimaryFieldDBNames...),
 	}
 	_, u.isSave = db.Get("gorm:update_track_time")
-	u.table, u.order, u.visibility = u.quoteTable(), u.rows.Distinct(), sync.OnceValue(u.learnVisibility)
+	u.table, u.order, u.visibility = table.WithAlias(db), u.rows.Distinct(), sync.OnceValue(u.learnVisibility)
+	u.KeysOnly = u.KeysOnly || u.hasForeignCondition()
 	if u.isPlain {
 		u.order = u.rows.All()
 	}
@@ -116,14 +118,20 @@ func newUpsert(in Insert) *Upsert {
 		u.keyless = append(u.keyless, u.lacksPrimaryKey(row))
 	}
 	for _, c := range u.columns {
-		fresh, recalled := make([]bool, len(u.order)), make([]bool, len(u.order))
+		fresh := make([]bool, len(u.order))
 		for row, i := range u.order {
 			fresh[row] = c.IsGenerated(i)
-			recalled[row] = u.conflict.UpdateAll && !fresh[row] && c.IsRemembered(i)
 		}
-		u.tagged = append(u.tagged, c.Field)
-		u.fresh[c.Field.DBName], u.recalled[c.Field.DBName] = fresh, recalled
+		u.tagged, u.fresh[c.Field.DBName] = append(u.tagged, c.Field), fresh
 		u.isDoubted = u.isDoubted || slices.Contains(fresh, true) && IsDoubted(u.live, c.Column)
+	}
+	for _, c := range u.columns {
+		recalled := make([]bool, len(u.order))
+		for row, i := range u.order {
+			hasNewKey := u.keyless[row] || u.isFresh(u.primary, row)
+			recalled[row] = u.conflict.UpdateAll && !u.fresh[c.Field.DBName][row] && c.IsRemembered(i, hasNewKey)
+		}
+		u.recalled[c.Field.DBName] = recalled
 	}
 	return u
 }
@@ -174,16 +182,6 @@ func (u *Upsert) refuseLostKey() error {
 	}
 	return model.FieldError(key, fmt.Errorf("on %s, an upsert or association save may leave out a key that GORM takes for auto-increment; "+
 		"use types.ID or add autoIncrement:false, on a column that is not auto-increment", u.db.Name()))
-}
-
-func (u *Upsert) quoteTable() string {
-	q := u.newQuery()
-	if insert, _ := u.db.Statement.Clauses["INSERT"].Expression.(clause.Insert); insert.Table.Name != "" {
-		q.WriteQuoted(insert.Table)
-	} else {
-		q.WriteQuoted(clause.Table{Name: clause.CurrentTable})
-	}
-	return q.SQL.String()
 }
 
 // pick returns a new slice with some elements of a list.

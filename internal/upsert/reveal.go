@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -57,6 +58,9 @@ func (r *readBack) reveal(row int, from *result, stored *storedRow, keys []table
 	i, level := r.order[row], r.accessTo(row, from, stored, keys)
 	allows := func(field *schema.Field) bool {
 		_, isTagged := r.fresh[field.DBName]
+		if r.checksOwnRows && from != r.returned {
+			return isTagged // GORM has set the rest, in its own way.
+		}
 		isKey := field.PrimaryKey || !isTagged && from == r.returned
 		return level == everything || level == keysOnly && (isKey || r.IsCopied(i, field))
 	}
@@ -104,6 +108,10 @@ func (r *readBack) errNotStored(i int) error {
 	if r.checksOwnRows {
 		return fmt.Errorf("a foreign key needs it, but the table dropped row %d, as a trigger can", i)
 	}
-	return fmt.Errorf("a foreign key needs it, but row %d conflicts with a stored row that a query on this handle does not find, "+
-		"such as a deleted one or another tenant's: %w", i, gorm.ErrDuplicatedKey)
+	cause := "if it is deleted, restore it or use Unscoped, and if it is another tenant's, put the tenant in the unique index"
+	if r.queryErr != nil {
+		cause = "such a query fails with " + strconv.Quote(r.queryErr.Error())
+	}
+	return fmt.Errorf("a foreign key needs it, but row %d conflicts with a stored row that a query on this handle does not find; %s: %w",
+		i, cause, gorm.ErrDuplicatedKey)
 }

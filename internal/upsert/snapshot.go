@@ -5,6 +5,7 @@ import (
 
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // askServer returns what the server says of itself.
@@ -17,9 +18,8 @@ func (u *Upsert) hasOlderSnapshot() bool {
 		return false
 	}
 	s := u.model.Schema
-	_, own := u.db.InstanceGet("gorm:started_transaction")
 	hooks := !u.db.Statement.SkipHooks && (s.BeforeSave || s.BeforeCreate || s.AfterCreate || s.AfterSave)
-	return !own || hooks || u.hasRead || u.savesAssociations() || u.askServer().SnapshotAtBegin
+	return !table.GORMCommits(u.db) || hooks || u.hasRead || u.savesAssociations() || u.askServer().SnapshotAtBegin
 }
 
 func (u *Upsert) savesAssociations() bool {

@@ -125,7 +125,7 @@ func (u *Upsert) keepNumbers(set clause.Set) clause.Set {
 	set = slices.Clone(set)
 	for i, assignment := range set {
 		if field := u.model.Schema.LookUpField(assignment.Column.Name); u.isNumber(field) {
-			set[i].Value = clause.Column{Table: clause.CurrentTable, Name: field.DBName}
+			set[i].Value = u.storedColumn(field)
 		}
 	}
 	return set

@@ -94,17 +94,46 @@ func (r *readBack) findInserted(rows []int) error {
 		if err := errors.Join(r.pairGenerated(r.returned), r.pairLeftovers()); err != nil {
 			return err
 		}
-	} else if key := r.model.Schema.PrioritizedPrimaryField; slices.Contains(r.keyless, true) && key != nil && int(r.db.RowsAffected) == len(r.order) {
+	} else if key := r.model.Schema.PrioritizedPrimaryField; !slices.Contains(r.keyless, false) && key != nil && int(r.db.RowsAffected) == len(r.order) {
 		r.sent[key.DBName] = r.intendedValues(isAnyField)[key.DBName] // GORM has filled in what auto-increment gave
 	}
 	for _, row := range rows {
 		r.needed[row] = !r.NoQueries && len(r.keyValues(r.primary, row)) > 0
 	}
-	if len(r.primary.Parts) == 0 {
-		return nil
+	// A column or a trigger may have changed the key's other parts, as when it rounds a time.
+	// An index finds rows by its first parts, so those after a generated one are left out.
+	leading, generated := r.primary, slices.IndexFunc(r.primary.Parts, r.isGeneratedPart)
+	if generated >= 0 {
+		leading.Parts = leading.Parts[:generated+1]
 	}
 	// A plain read would start a snapshot, or use one that is older than the INSERT.
-	return r.run(search{r.primary, givenKeys | generatedKeys, r.Server.ReadsSnapshot})
+	find := func(key table.UniqueKey) error {
+		if len(key.Parts) == 0 {
+			return nil
+		}
+		return r.run(search{key, givenKeys | generatedKeys, r.Server.ReadsSnapshot})
+	}
+	if err := find(leading); err != nil || generated == 0 {
+		return err
+	}
+	if !r.hadMiss && slices.ContainsFunc(rows, func(row int) bool { return r.needed[row] && !r.found[row] }) {
+		r.hadMiss = true
+		if err := find(leading); err != nil {
+			return err
+		}
+	}
+	if generated > 0 {
+		return find(table.KeyOn(leading.Parts[generated].Column))
+	}
+	if int(r.db.RowsAffected) == len(r.order) {
+		clear(r.needed) // Each row is stored, and its key is not gormid's to vouch for.
+	}
+	return nil
+}
+
+func (r *readBack) isGeneratedPart(part table.KeyPart) bool {
+	c := r.model.ColumnOf(r.model.Schema.FieldsByDBName[part.Column])
+	return c != nil && c.Tag != "" && c.Series == nil && slices.Contains(r.fresh[part.Column], true)
 }
 
 // isUnchanged reports whether a row has all its generated values, as far as is known.

@@ -2,14 +2,18 @@ package upsert
 
 import (
 	"database/sql/driver"
+	"reflect"
+	"strconv"
 	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // InUpdateAll is GORM's rule for the columns that UpdateAll writes.
@@ -34,7 +38,7 @@ func (u *Upsert) planUpdates() {
 func (u *Upsert) updateOf(field *schema.Field) clause.Set {
 	fresh, recalled := u.fresh[field.DBName], u.recalled[field.DBName]
 	isMade := func(row int) bool { return fresh[row] || recalled[row] || u.isNumber(field) }
-	column, stored := clause.Column{Name: field.DBName}, storedColumn(field)
+	column, stored := clause.Column{Name: field.DBName}, u.storedColumn(field)
 	switch made := u.countRows(isMade); {
 	case made == 0:
 		return clause.Set{{Column: column, Value: clause.Column{Table: "excluded", Name: field.DBName}}}
@@ -49,8 +53,8 @@ func (u *Upsert) updateOf(field *schema.Field) clause.Set {
 }
 
 // storedColumn is, in the ON CONFLICT clause, the value of the row that was met.
-func storedColumn(field *schema.Field) clause.Column {
-	return clause.Column{Table: clause.CurrentTable, Name: field.DBName}
+func (u *Upsert) storedColumn(field *schema.Field) clause.Column {
+	return table.ColumnOf(u.db, field.DBName)
 }
 
 // incoming is, in the ON CONFLICT clause, the value of the row that was sent.
@@ -78,9 +82,9 @@ func (u *Upsert) isAmong(value clause.Expr, field *schema.Field, isChosen func(r
 		switch cell := u.rows.Get(i, field); {
 		case !rows.Unwrap(cell).IsValid(): // NULL is in no list, and would make NOT IN true of nothing
 		case isChosen(row):
-			chosen = append(chosen, cell.Interface())
+			chosen = append(chosen, u.inColumnForm(field, cell))
 		default:
-			others = append(others, cell.Interface())
+			others = append(others, u.inColumnForm(field, cell))
 		}
 	}
 	format, list := "? IN ?", chosen
@@ -93,6 +97,22 @@ func (u *Upsert) isAmong(value clause.Expr, field *schema.Field, isChosen func(r
 		}
 	}
 	return gorm.Expr(format, value, list)
+}
+
+// inColumnForm returns an integer as text for a text column, and digits as an integer
+// for a number column. MySQL would compare the two as doubles, which tell no neighbours apart.
+func (u *Upsert) inColumnForm(field *schema.Field, cell reflect.Value) any {
+	column, value := u.live.Columns.Find(field.DBName), rows.Unwrap(cell)
+	switch {
+	case column == nil || !u.Server.ComparesAsDoubles:
+	case column.Type.Class == table.Text && (value.CanInt() || value.CanUint()):
+		return model.PlainText(value)
+	case column.Type.IsNumber() && value.Kind() == reflect.String:
+		if n, err := strconv.ParseInt(value.String(), 10, 64); err == nil {
+			return n
+		}
+	}
+	return cell.Interface()
 }
 
 // maxParameters is SQLite's limit for one statement, and half of MySQL's and Postgres's.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,16 +37,17 @@ func (u *Upsert) learnVisibility() clause.Expression {
 	// No query of the application has these aliases, so a cache cannot keep this empty result for one.
 	var keys, selected []string
 	for i, field := range u.identity() {
-		keys = append(keys, query.Statement.Quote(storedColumn(field)))
+		keys = append(keys, query.Statement.Quote(u.storedColumn(field)))
 		selected = append(selected, fmt.Sprintf("%s AS gormid_key_%d", keys[i], i))
 	}
-	query = query.Select(strings.Join(selected, ", ")).Find(reflect.New(reflect.SliceOf(u.model.Schema.ModelType)).Interface())
+	query = query.Select(strings.Join(selected, ", "))
+	u.queryErr = find(query, reflect.New(reflect.SliceOf(u.model.Schema.ModelType)).Interface())
 
 	stmt := query.Statement
 	where, _ := stmt.Clauses["WHERE"].Expression.(clause.Where)
 	joined, _ := stmt.Clauses["FROM"].Expression.(clause.From)
 	switch {
-	case query.Error != nil: // as when a callback refuses a query with no tenant
+	case u.queryErr != nil: // as when a callback refuses a query with no tenant
 		return gorm.Expr("1 = 0")
 	case len(stmt.Joins)+len(joined.Joins)+len(joined.Tables) > 0, stmt.TableExpr != expr, stmt.Table != name:
 		// MySQL's INSERT cannot read its own table, other than through a derived one.
@@ -56,13 +58,35 @@ func (u *Upsert) learnVisibility() clause.Expression {
 	return nil
 }
 
+// find takes a callback's panic for its refusal. The application made no query, and
+// a Create that reveals no stored row does not need this one.
+func find(query *gorm.DB, list any) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a query callback panicked: %v", cause)
+		}
+	}()
+	return query.Find(list).Error
+}
+
+// dryClause marks the query that StopQuery stops. It is never built.
+const dryClause = "gormid:dry"
+
+// StopQuery is the last callback before a query is sent. Only there does learnVisibility's
+// become a dry run, since a filter may need a query of its own, or pass over dry runs.
+func StopQuery(db *gorm.DB) {
+	if _, isDry := db.Statement.Clauses[dryClause]; isDry {
+		db.DryRun = true
+	}
+}
+
 // dryQuery returns a handle with all of the statement's that a query would use.
 func (u *Upsert) dryQuery() *gorm.DB {
 	own := u.db.Statement
-	query := u.db.Session(&gorm.Session{NewDB: true, DryRun: true, Logger: logger.Discard, Initialized: true})
+	query := u.db.Session(&gorm.Session{NewDB: true, Logger: logger.Discard, Initialized: true})
 	stmt := query.Statement
 	stmt.Model = reflect.New(u.model.Schema.ModelType).Interface()
-	stmt.Table, stmt.TableExpr, stmt.Unscoped, stmt.Joins = own.Table, own.TableExpr, own.Unscoped, slices.Clone(own.Joins)
+	stmt.Table, stmt.TableExpr, stmt.Unscoped, stmt.Joins = own.Table, own.TableExpr, u.IsUnscoped, slices.Clone(own.Joins)
 	for name, value := range own.Settings.Range {
 		stmt.Settings.Store(name, value)
 	}
@@ -70,10 +94,55 @@ func (u *Upsert) dryQuery() *gorm.DB {
 	for _, name := range slices.Concat(own.BuildClauses, []string{"SELECT", "ORDER BY", "LIMIT", "FOR"}) {
 		delete(stmt.Clauses, name)
 	}
+	if u.hasForeignCondition() {
+		delete(stmt.Clauses, "WHERE")
+	}
+	stmt.Clauses[dryClause] = clause.Clause{}
 	if insert, _ := own.Clauses["INSERT"].Expression.(clause.Insert); insert.Table.Name != "" {
 		query = query.Table(insert.Table.Name)
 	}
 	return query
+}
+
+// comparedColumn matches the name at the start of "tenant_id = ?" or "tenant_id IN (?)".
+var comparedColumn = regexp.MustCompile(`(?i)^[\s(]*["\x60]?([a-z_]\w*)["\x60]?(?:\s*[!<=>]+|\s+in)[\s(]*[?@\d']`)
+
+// hasForeignCondition reports whether the handle's conditions are for other tables, as when a
+// tenant's handle writes to a table that all tenants share. GORM ignores them in a Create.
+func (u *Upsert) hasForeignCondition() bool {
+	where, _ := u.db.Statement.Clauses["WHERE"].Expression.(clause.Where)
+	if !u.live.IsKnown() || len(u.db.Statement.Joins) > 0 {
+		return false
+	}
+	return slices.ContainsFunc(where.Exprs, func(condition clause.Expression) bool {
+		name := columnOf(condition)
+		return name != "" && u.live.Columns.Find(name) == nil
+	})
+}
+
+// columnOf returns the column that a simple condition starts with, or else "".
+func columnOf(condition clause.Expression) string {
+	var text string
+	switch c := condition.(type) {
+	case clause.AndConditions:
+		if len(c.Exprs) > 0 {
+			return columnOf(c.Exprs[0])
+		}
+	case clause.Expr:
+		text = c.SQL
+	case clause.NamedExpr:
+		text = c.SQL
+	case clause.IN:
+		return columnOf(clause.Eq{Column: c.Column})
+	case clause.Eq:
+		name, _ := c.Column.(string)
+		column, _ := c.Column.(clause.Column)
+		text = name + column.Name + " = ?"
+	}
+	if match := comparedColumn.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // identity returns fields that tell the table's rows apart.

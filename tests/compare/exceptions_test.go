@@ -31,6 +31,7 @@ var exceptions = []exception{
 		return c.hasStringForeignKeys() && c["database"] == "postgres" && c["tables"] == "by hand"
 	}},
 	{"GORM would store one character", nil}, // for a join model; see TestAJoinModelOfStringsIsRefused
+	{"it is nil, but the stored row has a value", func(c choices) bool { return c["column"] == "snowflake" }},
 }
 
 // isExcepted reports whether the last of some operations was rightly refused.
@@ -43,11 +44,15 @@ func isExcepted(c choices, got, before outcome) bool {
 }
 
 func TestTheManualListsEachException(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/types.md")
-	check.Must(t, err)
+	var manual []byte
+	for _, page := range []string{"types.md", "gorm.md"} {
+		text, err := os.ReadFile("../../docs/" + page)
+		check.Must(t, err)
+		manual = append(manual, text...)
+	}
 	for _, e := range exceptions {
 		if !strings.Contains(string(manual), e.message) {
-			t.Errorf("docs/types.md does not list %q", e.message)
+			t.Errorf("the manual does not list %q", e.message)
 		}
 	}
 }

@@ -181,3 +181,19 @@ func TestAForeignKeyThatIsTooNarrowIsAnError(t *testing.T) {
 	check.Must(t, db.Model(&Picture{}).Pluck("album_id", &links).Error)
 	check.Equal(t, links, []int32{7})
 }
+
+func TestAMapsKeyHasTheTypeThatAutoIncrementGaveIt(t *testing.T) {
+	type Legacy struct {
+		ID   uint
+		Name string
+	}
+	config := gormid.Config{Lease: snowflake.LeaseConfig{Layout: snowflake.JSSafe()}, Tag: func(f *schema.Field) string {
+		return map[bool]string{true: "snowflake"}[f.AutoIncrement]
+	}}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		plain, filled := map[string]any{"name": "a"}, map[string]any{"name": "b"}
+		check.Must(t, d.Gorm(t, &Legacy{}).Model(&Legacy{}).Create(plain).Error)
+		check.Must(t, use(t, d.Gorm(t), config).Model(&Legacy{}).Create(filled).Error)
+		check.Equal(t, reflect.TypeOf(filled["id"]), reflect.TypeOf(plain["id"]))
+	})
+}

@@ -306,3 +306,20 @@ func TestAnUnscopedCreateBindsTextAsAUUID(t *testing.T) {
 		wantStored(t, db.Where("ticket = ?", ticket), "id", Order{ID: 1, Ticket: ticket})
 	})
 }
+
+func TestANilEmbeddedStructWithANameStaysNil(t *testing.T) {
+	type Origin struct {
+		Ticket types.UUID `gorm:"uuidbin"`
+	}
+	type Copy struct {
+		ID     types.ID `gorm:"primaryKey;snowflake"`
+		Origin *Origin  `gorm:"embedded;embeddedPrefix:origin_"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, copies := open(t, d, &Copy{}), []Copy{{}, {Origin: &Origin{}}}
+		check.Must(t, db.Create(copies).Error)
+		check.Equal(t, copies[0].Origin, nil)
+		wantSet(t, copies[1].Origin.Ticket)
+		wantCount(t, db.Where("origin_ticket IS NULL"), "copies", 1)
+	})
+}

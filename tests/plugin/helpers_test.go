@@ -9,6 +9,7 @@ import (
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 )
 
@@ -31,6 +32,31 @@ func use(t testing.TB, db *gorm.DB, config gormid.Config) *gorm.DB {
 func open(t testing.TB, d testdb.DB, models ...any) *gorm.DB {
 	t.Helper()
 	return use(t, d.Gorm(t, models...), gormid.Config{})
+}
+
+// faked makes no node table and sends no SQL of its own. Its ids are firstFake and on.
+func faked(t testing.TB, db *gorm.DB) *gorm.DB {
+	t.Helper()
+	ids, err := snowflake.Fake(snowflake.Twitter())
+	check.Must(t, err)
+	return use(t, db, gormid.Config{Snowflake: ids})
+}
+
+const firstFake = 1<<62 + 1
+
+// mustExec runs statements that must succeed.
+func mustExec(t testing.TB, db *gorm.DB, statements ...string) {
+	t.Helper()
+	for _, statement := range statements {
+		check.Must(t, db.Exec(statement).Error)
+	}
+}
+
+func wantCount(t *testing.T, db *gorm.DB, table string, want int64) {
+	t.Helper()
+	var count int64
+	check.Must(t, db.Table(table).Count(&count).Error)
+	check.Equal(t, count, want)
 }
 
 // dry builds statements in memory.

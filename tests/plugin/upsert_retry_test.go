@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
@@ -131,5 +132,47 @@ func TestADuplicateClearsValuesUnderADialectorThatCannotTranslate(t *testing.T) 
 		}
 		check.Must(t, db.Clauses(clause.OnConflict{Columns: []clause.Column{{Name: "email"}}, UpdateAll: true}).Create(&second).Error)
 		wantStored(t, db, "id", first)
+	})
+}
+
+func TestUpdateAllWritesNoValueThatAnEarlierCallGenerated(t *testing.T) {
+	updateAll := clause.OnConflict{Columns: email, UpdateAll: true}
+	for name, earlier := range map[string]func(*gorm.DB, *Badge) error{
+		"Assign": func(db *gorm.DB, b *Badge) error { return gormid.Assign(db, b) },
+		"a rollback, and the key was reset": func(db *gorm.DB, b *Badge) error {
+			tx := db.Begin()
+			defer func() { b.ID = 0 }()
+			return errors.Join(tx.Clauses(updateAll).Create(b).Error, tx.Rollback().Error)
+		},
+		"a rollback": func(db *gorm.DB, b *Badge) error {
+			tx := db.Begin()
+			return errors.Join(tx.Clauses(updateAll).Create(b).Error, tx.Rollback().Error)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testdb.Each(t, func(t *testing.T, d testdb.DB) {
+				db, ours, theirs := open(t, d, &Badge{}), Badge{Email: "a"}, Badge{Email: "a"}
+				check.Must(t, errors.Join(earlier(db, &ours), db.Create(&theirs).Error))
+				copied := ours // It is the value that is remembered, not the struct.
+				check.Must(t, db.Clauses(updateAll).Create(&copied).Error)
+				check.Equal(t, copied, theirs)
+				wantStored(t, db, "id", theirs)
+
+				theirs.Ticket = ticket
+				check.Must(t, db.Clauses(updateAll).Create(&Badge{Email: "a", Ticket: ticket}).Error)
+				wantStored(t, db, "id", theirs)
+			})
+		})
+	}
+}
+
+func TestUpdateAllWritesAGeneratedValueThatTheCallerCopiedToAnotherRow(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, old, added := open(t, d, &Order{}), make([]Order, 1), make([]Order, 1)
+		check.Must(t, db.Create(old).Error)
+		check.Must(t, db.Transaction(func(tx *gorm.DB) error { return tx.Save(added).Error }))
+		old[0].Ticket = added[0].Ticket
+		check.Must(t, db.Save(old).Error)
+		wantStored(t, db, "id", Order{ID: old[0].ID, Ticket: added[0].Ticket}, added[0])
 	})
 }

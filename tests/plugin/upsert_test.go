@@ -383,3 +383,16 @@ func TestAnUpsertIntoAnotherTable(t *testing.T) {
 		}
 	})
 }
+
+func TestSkipReadBackIsAnOptionOfTheGenericsAPI(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, statements := testdb.Record(open(t, d, &Badge{}))
+		check.Must(t, db.Create(&Badge{Email: "a"}).Error)
+		statements.Take()
+		skip := clause.OnConflict{DoNothing: true}
+		check.Must(t, gorm.G[Badge](db, skip).Create(t.Context(), &Badge{Email: "a"}))
+		wantVerbs(t, statements, "SELECT INSERT")
+		check.Must(t, gorm.G[Badge](db, gormid.SkipReadBack, skip).Create(t.Context(), &Badge{Email: "a"}))
+		wantVerbs(t, statements, "INSERT")
+	})
+}

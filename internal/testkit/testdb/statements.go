@@ -25,6 +25,10 @@ func Record(db *gorm.DB) (*gorm.DB, *Statements) {
 // Trace implements logger.Interface.
 func (s *Statements) Trace(_ context.Context, _ time.Time, statement func() (string, int64), _ error) {
 	sql, _ := statement()
+	s.add(sql)
+}
+
+func (s *Statements) add(sql string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sql = append(s.sql, sql)

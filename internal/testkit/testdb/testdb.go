@@ -151,7 +151,11 @@ func (d DB) SQL(t testing.TB) *sql.DB {
 // Dialector is GORM's driver on a new pool.
 func (d DB) Dialector(t testing.TB) gorm.Dialector {
 	t.Helper()
-	switch pool := d.SQL(t); d.Kind {
+	return d.dialectorOn(d.SQL(t))
+}
+
+func (d DB) dialectorOn(pool *sql.DB) gorm.Dialector {
+	switch d.Kind {
 	case "sqlite":
 		return sqlite.Dialector{Conn: pool}
 	case "postgres":
@@ -164,7 +168,12 @@ func (d DB) Dialector(t testing.TB) gorm.Dialector {
 // Gorm opens a quiet GORM handle with no plugin, and migrates the models.
 func (d DB) Gorm(t testing.TB, models ...any) *gorm.DB {
 	t.Helper()
-	db, err := gorm.Open(d.Dialector(t), &gorm.Config{Logger: logger.Discard})
+	return d.gormOn(t, d.SQL(t), models)
+}
+
+func (d DB) gormOn(t testing.TB, pool *sql.DB, models []any) *gorm.DB {
+	t.Helper()
+	db, err := gorm.Open(d.dialectorOn(pool), &gorm.Config{Logger: logger.Discard})
 	check.Must(t, err)
 	check.Must(t, db.AutoMigrate(models...))
 	return db
