@@ -70,7 +70,7 @@ func (s *statement) checkOmittedKey(live *table.Description) error {
 func (e *entry) checkWritten(db *gorm.DB, value reflect.Value, isCreate bool) error {
 	var list rows.Rows
 	if len(e.holders) == 0 || db.DryRun || list.Read(db.Statement, value) != nil {
-		return nil // GORM says what is wrong with a value that cannot be read.
+		return nil //nolint:nilerr // GORM says what is wrong with a value that cannot be read.
 	}
 	hasID := false
 	for _, h := range e.holders {
