@@ -16,6 +16,7 @@ import (
 
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/types"
+	"github.com/gormid/gormid/uuidbin"
 )
 
 // user is a small model, which makes the plugin's share of a Create large.
@@ -66,12 +67,33 @@ func (e *env) creates() []contest {
 	const peer = "ids preset, no plugin"
 	plainCreate, plainFind := tickets[types.ID, types.UUID](e.open(true))
 	typedCreate, typedFind := tickets[types.IDOf[customer], types.UUIDOf[customer]](e.open(true))
+	key := types.UUID(uuidbin.NewV7())
+	text := key.String()
 	return []contest{
 		{"DryRun `Create` of 1 row", peer, times(e.dryCreate(true, 1)), times(e.dryCreate(false, 1)), 0},
 		{"DryRun `Create` of 1,000 rows", peer, times(e.dryCreate(true, 1000)), times(e.dryCreate(false, 1000)), 0},
+		{"DryRun `Find`, no id type", "no plugin", times(dryFind[plain](e.open(true), 7)), times(dryFind[plain](e.open(false), 7)), 0},
+		{"DryRun `Find` by a UUID", "no plugin", times(dryFind[keyed](e.open(true), key)), times(dryFind[keyed](e.open(false), key)), 0},
+		{"DryRun `Find` by its text", "no plugin", times(dryFind[keyed](e.open(true), text)), times(dryFind[keyed](e.open(false), text)), 0},
 		{"Typed ids, DryRun `Create` of 1,000 rows", "the plain types", times(typedCreate), times(plainCreate), 0},
 		{"Typed ids, `Find` of 1,000 rows", "the plain types", times(typedFind), times(plainFind), 0},
 	}
+}
+
+type plain struct {
+	ID   uint
+	Name string
+}
+
+type keyed struct {
+	ID   types.UUID `gorm:"primaryKey;uuidbin"`
+	Name string
+}
+
+func dryFind[T any](db *gorm.DB, key any) func() {
+	db = db.Session(&gorm.Session{DryRun: true})
+	var rows []T
+	return func() { mustDo(db.Where("id = ? AND name <> ?", key, "name").Find(&rows).Error) }
 }
 
 type ticket[I, U any] struct {

@@ -25,11 +25,12 @@ import (
 
 	"github.com/gormid/gormid/internal/base32"
 	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/kind"
 )
 
 // ErrInvalid is wrapped by the error for a token that is mistyped, made up, or
-// made with another label or an unknown key.
-var ErrInvalid = errors.New("opaque: invalid token")
+// made with another label or an unknown key. Such an error is a types.ErrInvalid too.
+var ErrInvalid = kind.Invalid(errors.New("opaque: invalid token"))
 
 var errNoCodec = errors.New("opaque: no Codec; make one with opaque.New before ids are encoded or decoded")
 

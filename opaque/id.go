@@ -45,10 +45,13 @@ func (ID[K]) codec() *Codec {
 	return zero.Codec()
 }
 
-// String returns the token.
+// String returns the token. If the Kind has no codec yet, that is text which no id reads.
 func (id ID[K]) String() string {
-	if id == 0 || !id.codec().hasKeys() {
+	switch {
+	case id == 0:
 		return ""
+	case !id.codec().hasKeys():
+		return "<opaque id with no codec>"
 	}
 	return string(kind.Of[K]().Prefix) + id.codec().Encode(int64(id))
 }
@@ -64,11 +67,10 @@ func (id ID[K]) MarshalText() ([]byte, error) {
 	if err := kind.Of[K]().Err; err != nil {
 		return nil, fmt.Errorf("opaque: %w", err)
 	}
-	token := id.String()
-	if token == "" && id != 0 {
+	if id != 0 && !id.codec().hasKeys() {
 		return nil, errNoCodec
 	}
-	return []byte(token), nil
+	return []byte(id.String()), nil
 }
 
 // UnmarshalText reads a token.

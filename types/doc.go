@@ -23,7 +23,7 @@
 //
 // # UUIDs outside GORM
 //
-// A UUID's Value is text, which on MySQL and SQLite silently matches nothing in
-// a binary column. GORM binds the right form by itself. With plain database/sql
-// on those two, pass [UUID.Bytes].
+// A UUID's Value is text, which on MySQL and SQLite matches nothing in a binary
+// column. Through GORM it gets the right form, and with the plugin so does its
+// text. With plain database/sql on those two, pass [UUID.Bytes].
 package types

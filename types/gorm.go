@@ -10,7 +10,7 @@ import (
 	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/server"
-	"github.com/gormid/gormid/uuidbin"
+	"github.com/gormid/gormid/internal/sqlscan"
 )
 
 // GormDataType names the column type. GORM would make a key of its own "int"
@@ -56,9 +56,9 @@ func (u UUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
 	case idfield.MayMeetNativeColumn(db, s):
 		// The driver sends bytes as characters, which MariaDB's uuid type would try
 		// to parse. A binary string suits both that type and binary(16).
-		return clause.Expr{SQL: "UNHEX(REPLACE(?,'-',''))", Vars: []any{u.String()}}
+		return clause.Expr{SQL: sqlscan.HexPlaceholder, Vars: []any{u.String()}}
 	}
-	stored := boundUUID(u.Bytes())
+	stored := idfield.BoundUUID(u.Bytes())
 	return bind(&stored)
 }
 
@@ -86,7 +86,7 @@ func (u SwappedUUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
 	case s.Family == server.Postgres && !idfield.HasByteaColumn(db.Statement):
 		return bind(swappedText(u.String()))
 	}
-	stored := boundSwapped(u.Bytes())
+	stored := idfield.BoundSwapped(u.Bytes())
 	return bind(&stored)
 }
 
@@ -99,17 +99,6 @@ func (SwappedUUID) QueryClauses(field *schema.Field) []clause.Interface {
 // bind must never get a slice. GORM binds the values of a raw subquery or a join
 // condition a second time, and then takes a slice after "(" for a list of keys.
 func bind(value any) clause.Expr { return clause.Expr{SQL: "?", Vars: []any{value}} }
-
-// boundUUID is bytes to a driver, and a UUID rather than "<binary>" in GORM's
-// log. A Value method would hide String from the log.
-type boundUUID []byte
-
-func (b boundUUID) String() string { return UUID(b).String() }
-
-// boundSwapped is to SwappedUUID what boundUUID is to UUID.
-type boundSwapped []byte
-
-func (b boundSwapped) String() string { return SwappedUUID(uuidbin.Unswap([16]byte(b))).String() }
 
 // swappedText is for Postgres under another dialect name, where the column's
 // type is not known. It is canonical text for a uuid column.

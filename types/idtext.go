@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/kind"
 )
 
 // parseID does not use strconv.ParseInt, whose errors repeat the whole input and
@@ -40,7 +41,7 @@ func parseID[T string | []byte](s T) (ID, error) {
 }
 
 func badID[T string | []byte](s T, reason string) error {
-	return errors.New("types: invalid id " + excerpt.Quote(s) + ": " + reason)
+	return kind.Invalid(errors.New("types: invalid id " + excerpt.Quote(s) + ": " + reason))
 }
 
 // format returns the id's digits, which it writes in buffer. Snowflakes have 17

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/kind"
 	"github.com/gormid/gormid/uuidbin"
 )
 
@@ -73,7 +74,7 @@ func isStoredHex[T string | []byte](s T) bool {
 }
 
 func badUUID[T string | []byte](s T) error {
-	return errors.New("types: invalid UUID " + excerpt.Quote(s) + ": want 32 hex digits, grouped 8-4-4-4-12 or not at all")
+	return kind.Invalid(errors.New("types: invalid UUID " + excerpt.Quote(s) + ": want 32 hex digits, grouped 8-4-4-4-12 or not at all"))
 }
 
 // format writes the canonical form.
@@ -109,5 +110,5 @@ func unmarshalUUIDJSON[U ~[16]byte](dst *U, data []byte, parse func([]byte) (U, 
 	if string(data) == "null" {
 		return nil
 	}
-	return errors.New("types: invalid UUID " + excerpt.Quote(data) + ": want a JSON string")
+	return kind.Invalid(errors.New("types: invalid UUID " + excerpt.Quote(data) + ": want a JSON string"))
 }

@@ -83,6 +83,18 @@ func Parse128[T string | []byte](text T) (hi, lo uint64, flaws Flaws) {
 	return first<<61 | high<<1 | middle>>4, middle<<60 | low, flaws | more
 }
 
+// IsNumber reports whether text is a number of either length, in any letter case.
+func IsNumber(text string) bool {
+	flaws := NoDigit
+	switch len(text) {
+	case Len64:
+		_, flaws = Parse64(text)
+	case Len128:
+		_, _, flaws = Parse128(text)
+	}
+	return flaws&^UpperCase == 0
+}
+
 // parse is the reverse of put.
 func parse[T string | []byte](text T) (first, rest uint64, flaws Flaws) {
 	text = text[:Len64]

@@ -12,6 +12,7 @@ import (
 	"github.com/gormid/gormid/internal/create"
 	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/table"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/types"
@@ -27,7 +28,7 @@ func TestEveryWayOutLeavesTheStatementAsItWas(t *testing.T) {
 	errStop := errors.New("stop")
 	for _, before := range []string{"gorm:before_create", "gorm:create", "gormid:mend", "gorm:after_create"} {
 		db := testdb.New(t, "sqlite").Gorm(t, &card{})
-		check.Must(t, create.Register(db, model.Resolver{Server: dialect.Of(db.Dialector), Namer: db.NamingStrategy}))
+		check.Must(t, create.Register(db, model.Resolver{Server: dialect.Of(db.Dialector), Namer: db.NamingStrategy}, &table.Tables{Server: dialect.Of(db.Dialector)}))
 		check.Must(t, db.Callback().Create().Before(before).Register("stop", func(tx *gorm.DB) { _ = tx.AddError(errStop) }))
 
 		conflict := clause.OnConflict{Columns: []clause.Column{{Name: "email"}}, UpdateAll: true}

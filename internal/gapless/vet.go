@@ -99,7 +99,7 @@ func (b *Batch) describe(again bool) (*table.Description, error) {
 		}
 		b.hasOneShard.Store(true)
 	}
-	counters := b.Tables.Beside(b.db, series.Table, again)
+	counters := b.Tables.On(table.ConnFor(b.db, b.Tables.Server, series.Table), again)
 	err := cmp.Or(live.Err, counters.Err, Vet(b.conn.Table, live, counters))
 	if err != nil && !again {
 		return b.describe(true)

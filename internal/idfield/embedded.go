@@ -63,7 +63,7 @@ func keepNilStruct(id *schema.Field) {
 	}
 	for _, field := range id.Schema.Fields {
 		// Each id of the struct comes here, and its own setter is ready only then.
-		if field == id || !isID(field) && slices.Equal(pointerPath(field), path) {
+		if field == id || !IsID(field) && slices.Equal(pointerPath(field), path) {
 			skipNeedlessNil(field)
 		}
 	}

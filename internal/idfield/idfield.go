@@ -76,14 +76,14 @@ func adaptModel(model *schema.Schema) {
 		*clauses = slices.Insert(*clauses, 0, clause.Interface(modifier{}))
 	}
 	for _, field := range model.Fields {
-		if isString(field) {
+		if IsString(field) {
 			acceptIDs(field)
 		}
 	}
 }
 
-// isID reports whether Adapt changes the field.
-func isID(field *schema.Field) bool {
+// IsID reports whether Adapt changes the field.
+func IsID(field *schema.Field) bool {
 	return field.Serializer == nil && FormOf(field.FieldType) != None
 }
 

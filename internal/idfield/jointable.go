@@ -18,12 +18,12 @@ import (
 // these columns are compared in ways that are exact for both text and bigint.
 
 // mayRound is false under the sharding plugin, which hands a value to the application's own algorithm.
-func (b binder) mayRound() bool {
+func (b *binder) mayRound() bool {
 	return dialect.Of(b.Dialector).ComparesAsDoubles && !IsSharded(b.DB) && !dialect.IsMock(b.DB)
 }
 
 // forJoinColumn returns the value or the list of a condition as digits, if its column is a join table's.
-func (b binder) forJoinColumn(field *schema.Field, value any) any {
+func (b *binder) forJoinColumn(field *schema.Field, value any) any {
 	isKey := field != nil && isWideInteger(field.IndirectFieldType)
 	if isKey && isJoinColumn(field) && b.mayRound() && hasLargeInteger(value) {
 		return asDigits(value)
@@ -52,12 +52,11 @@ func isJoinColumn(field *schema.Field) bool {
 
 // joinConditions mends the join that Association's Find and Count make. It has the owners'
 // keys in an IN, and compares the join table's other column with the model's key.
-func (b binder) joinConditions(join clause.Join) []clause.Expression {
-	conditions := slices.Clone(join.ON.Exprs)
-	if join.Table.Alias != "" || b.model(join.Table.Name) != nil || !b.mayRound() {
-		return conditions
+func (b *binder) joinConditions(join clause.Join) []clause.Expression {
+	if len(join.ON.Exprs) == 0 || join.Table.Alias != "" || b.model(join.Table.Name) != nil || !b.mayRound() {
+		return nil
 	}
-	hasLargeOwner := false
+	conditions, hasLargeOwner := slices.Clone(join.ON.Exprs), false
 	for i, condition := range conditions {
 		if in, ok := condition.(clause.IN); ok && isOfTable(in.Column, join.Table.Name) && hasLargeInteger(in.Values) {
 			conditions[i], hasLargeOwner = clause.IN{Column: in.Column, Values: asDigits(in.Values).([]any)}, true
@@ -74,7 +73,7 @@ func (b binder) joinConditions(join clause.Join) []clause.Expression {
 			continue
 		}
 		// Models that show no sign of large ids keep their SQL. The condition stays, so that an index is still used.
-		if tag, _ := tagOf(key); tag != "" || isID(key) || hasLargeOwner {
+		if tag, _ := tagOf(key); tag != "" || IsID(key) || hasLargeOwner {
 			conditions[i] = gorm.Expr("(? AND CAST(? AS DECIMAL(20)) = ?)", eq, eq.Column, other)
 		}
 	}
@@ -119,7 +118,7 @@ func asDigits(value any) any {
 		return list
 	}
 	if n, ok := storedInteger(value); ok {
-		return strconv.FormatInt(n, 10)
+		return Settled(strconv.FormatInt(n, 10))
 	}
 	return value
 }

@@ -35,7 +35,7 @@ func StringChildren(field *schema.Field) (children []*schema.Field) {
 	defer field.Schema.Relationships.Mux.RUnlock()
 	for _, relation := range field.Schema.Relationships.Relations {
 		for _, reference := range relation.References {
-			if reference.PrimaryKey == field && isString(reference.ForeignKey) {
+			if reference.PrimaryKey == field && IsString(reference.ForeignKey) {
 				children = append(children, reference.ForeignKey)
 			}
 		}
@@ -66,7 +66,7 @@ func (k key[T]) Value() (driver.Value, error) { return k.id().Value() }
 
 // GormValue stands in for [Bind] in such a child's statements, where there is no plugin.
 func (k key[T]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
-	if model := db.Statement.Schema; model != nil && !IsAdapted(model) && slices.ContainsFunc(model.Fields, isStringForeignKey) {
+	if model := db.Statement.Schema; model != nil && !IsAdapted(model) && slices.ContainsFunc(model.Fields, IsStringForeignKey) {
 		return gorm.Expr("?", string(k))
 	}
 	return k.id().GormValue(ctx, db)

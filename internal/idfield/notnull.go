@@ -18,7 +18,7 @@ import (
 // Setting the field's NotNull would reach existing tables too. AutoMigrate would then
 // compare their keys with another type, and could not add a key to a table that has rows.
 func WithNotNull(db *gorm.DB, field *schema.Field, columnType string) string {
-	if field == nil || field.Schema == nil || !field.PrimaryKey || field.NotNull || !isID(field) {
+	if field == nil || field.Schema == nil || !field.PrimaryKey || field.NotNull || !IsID(field) {
 		return columnType
 	}
 	isOptional := !isSoleKey(field) && (field.FieldType.Kind() == reflect.Pointer || namedEmbeddingOf(field).mayBeNil)

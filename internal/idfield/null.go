@@ -85,7 +85,7 @@ func isText(value any) bool {
 }
 
 // bindNull is bind for a field of type sql.Null[id].
-func (b binder) bindNull(field *schema.Field, id reflect.Type, value any, written bool) any {
+func (b *binder) bindNull(field *schema.Field, id reflect.Type, value any, written bool) any {
 	if FormOf(id) == Integer {
 		plain := *field
 		plain.FieldType, plain.IndirectFieldType = id, id

@@ -20,7 +20,7 @@ import (
 func requiredFields(model *schema.Schema) (required []*schema.Field) {
 	for _, name := range model.DBNames {
 		field := model.FieldsByDBName[name]
-		if !isID(field) {
+		if !IsID(field) {
 			continue
 		}
 		tag, turnedOff := tagOf(field)

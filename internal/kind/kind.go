@@ -72,16 +72,16 @@ func OfID(t reflect.Type) *Kind {
 	return k
 }
 
-// HasKnownPrefix reports whether text begins with the prefix of a parsed field's kind.
-func HasKnownPrefix(text string) (found bool) {
+// WithPrefixOf returns the types of the parsed fields whose prefix text begins with.
+func WithPrefixOf(text string) (types []reflect.Type) {
 	if strings.Contains(text, "_") {
-		byID.Range(func(_, stored any) bool {
-			prefix := stored.(*Kind).Prefix
-			found = prefix != "" && strings.HasPrefix(text, string(prefix))
-			return !found
-		})
+		for t, stored := range byID.Range {
+			if prefix := stored.(*Kind).Prefix; prefix != "" && strings.HasPrefix(text, string(prefix)) {
+				types = append(types, t.(reflect.Type))
+			}
+		}
 	}
-	return found
+	return types
 }
 
 // Differ is false if either id type has no kind, so that an application can adopt kinds one field at a time.

@@ -72,5 +72,5 @@ func invalid[T string | []byte](p Prefix, text T, digits int, flaws base32.Flaws
 	if flaws == base32.Overflow {
 		reason = "the number is too large; "
 	}
-	return fmt.Errorf("invalid id %s: %swant %q and then %d base32 digits, in lower case", excerpt.Quote(text), reason, string(p), digits)
+	return fmt.Errorf("%w %s: %swant %q and then %d base32 digits, in lower case", ErrInvalid, excerpt.Quote(text), reason, string(p), digits)
 }

@@ -19,15 +19,22 @@ type Conn struct {
 	Server  *server.Server
 	Table   string // the statement's, as it is written in SQL
 
+	// OnlyReads is set for a statement that must not become the writer of a SQLite file.
+	OnlyReads bool
+
 	db   *gorm.DB
 	pool gorm.ConnPool
 }
 
 // NewConn serves db's statement, which must be parsed.
 func NewConn(db *gorm.DB, s *server.Server) Conn {
+	return ConnFor(db, s, quotedName(db))
+}
+
+// ConnFor is NewConn for any table, as it is written in SQL.
+func ConnFor(db *gorm.DB, s *server.Server, table string) Conn {
 	// A transaction prepares each statement anew, and GORM's cache would keep every length of IN.
-	pool := basePool(db.Statement.ConnPool)
-	return Conn{Context: db.Statement.Context, Server: s, Table: quotedName(db), db: db, pool: pool}
+	return Conn{Context: db.Statement.Context, Server: s, Table: table, db: db, pool: basePool(db.Statement.ConnPool)}
 }
 
 // TableName returns the table with its schema, if the statement names one, and with no quotes.

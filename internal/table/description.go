@@ -92,6 +92,8 @@ type Column struct {
 	// KeepsText is set on SQLite, where any column can keep bytes, if this one has
 	// UUIDs as text already or is the text column of a STRICT table.
 	KeepsText bool
+
+	sampled atomic.Int32 // its Content on SQLite, once a value was seen
 }
 
 // Filler is the database's own way to give a column its value, other than a plain default.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +22,8 @@ const (
 	maxTables = 10_000
 	// retryAfter is how long a table that could not be described is left alone.
 	retryAfter = time.Minute
+	// missingFor is the same for a table that is not there, and that a migration may be about to make.
+	missingFor = time.Second
 	// asideWait is the longest that a transaction waits for a second connection.
 	asideWait = time.Second
 )
@@ -57,14 +61,24 @@ func (t *Tables) Of(db *gorm.DB) *Description {
 // Again reads the statement's table anew, since tables change under running processes.
 func (t *Tables) Again(db *gorm.DB) *Description { return t.read(NameOf(db), NewConn(db, t.Server)) }
 
-// Beside is Of or Again for another table in the statement's database.
-func (t *Tables) Beside(db *gorm.DB, table string, again bool) *Description {
-	name, conn := Name{dialect.PoolOf(db), table}, NewConn(db, t.Server)
+// On is Of or Again for the table of a Conn, which may be another than its statement's.
+func (t *Tables) On(conn Conn, again bool) *Description {
+	if conn.db.DryRun {
+		return ofDryRun
+	}
+	name := Name{dialect.PoolOf(conn.db), conn.Table}
 	if d := t.lookUp(name); d != nil && !again {
 		return d
 	}
-	conn.Table = table
+	name.text = strings.Clone(name.text) // It may be part of a long statement.
 	return t.read(name, conn)
+}
+
+// ForgetNamed forgets the tables that some DDL may change.
+func (t *Tables) ForgetNamed(ddl string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(t.kept, func(name Name, _ kept) bool { return strings.Contains(ddl, BareName(name.text)) })
 }
 
 // Forget has the statement's table read again by its next user.
@@ -107,7 +121,7 @@ func (t *Tables) read(name Name, conn Conn) *Description {
 		return d
 	}
 	d := &Description{Err: conn.LockFile()}
-	if d.Err == nil || conn.IsBehindMiddleware() && !server.IsRefusal(d.Err) { // Middleware may be unable to route the lock.
+	if !server.IsBusy(d.Err) { // A view cannot be locked, and middleware may be unable to route the lock.
 		d = t.describe(name.pool, conn)
 	}
 	switch {
@@ -115,6 +129,8 @@ func (t *Tables) read(name Name, conn Conn) *Description {
 	case d.IsKnown():
 		d.MayHideTrigger.Store(t.Learn(conn).HidesTriggers && !conn.IsBehindMiddleware())
 		t.keep(name, kept{Description: d})
+	case d.Err == nil && !conn.IsBehindMiddleware():
+		t.keep(name, kept{d, time.Now().Add(missingFor)})
 	default:
 		t.keep(name, kept{d, time.Now().Add(retryAfter)})
 	}

@@ -51,7 +51,7 @@ func (c Conn) IsBehindMiddleware() bool {
 // LockFile makes a transaction on SQLite the writer, with a statement that changes nothing.
 // One that reads first fails at once, with no wait, if another writes before it does.
 func (c Conn) LockFile() error {
-	if !c.Server.LocksFile || !c.InTransaction() {
+	if !c.Server.LocksFile || c.OnlyReads || !c.InTransaction() {
 		return nil
 	}
 	_, err := c.pool.ExecContext(c.Context, "DELETE FROM "+c.Table+" WHERE 1 = 0")

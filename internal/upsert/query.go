@@ -1,7 +1,9 @@
 package upsert
 
 import (
+	"database/sql/driver"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -10,6 +12,9 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
 )
 
@@ -146,4 +151,23 @@ func writeMatch(q *gorm.Statement, key table.UniqueKey, values []any) {
 		clause.Where{Exprs: key.Where}.Build(q)
 		q.SQL.WriteString(")")
 	}
+}
+
+// inColumnForm is for a key whose real column has another type than its field. MySQL compares
+// text with an integer as doubles, and only some drivers send bytes to a Postgres uuid column.
+func (u *Upsert) inColumnForm(name string, value any) any {
+	column, v := u.live.Columns.Find(name), rows.Unwrap(reflect.ValueOf(value))
+	switch {
+	case column == nil || !v.IsValid():
+	case column.Type.Class == table.NativeUUID && u.Server.Family == server.Postgres && model.IsUUIDType(v.Type()):
+		value, _ = v.Interface().(driver.Valuer).Value()
+	case !u.Server.ComparesAsDoubles:
+	case column.Type.Class == table.Text && (v.CanInt() || v.CanUint()) && (model.IsIDType(v.Type()) || v.Type().NumMethod() == 0):
+		return model.PlainText(v)
+	case column.Type.IsNumber() && v.Type() == reflect.TypeFor[string]():
+		if n, err := strconv.ParseInt(v.String(), 10, 64); err == nil {
+			return n
+		}
+	}
+	return value
 }

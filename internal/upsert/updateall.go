@@ -2,15 +2,12 @@ package upsert
 
 import (
 	"database/sql/driver"
-	"reflect"
-	"strconv"
 	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
@@ -82,9 +79,9 @@ func (u *Upsert) isAmong(value clause.Expr, field *schema.Field, isChosen func(r
 		switch cell := u.rows.Get(i, field); {
 		case !rows.Unwrap(cell).IsValid(): // NULL is in no list, and would make NOT IN true of nothing
 		case isChosen(row):
-			chosen = append(chosen, u.inColumnForm(field, cell))
+			chosen = append(chosen, u.inColumnForm(field.DBName, cell.Interface()))
 		default:
-			others = append(others, u.inColumnForm(field, cell))
+			others = append(others, u.inColumnForm(field.DBName, cell.Interface()))
 		}
 	}
 	format, list := "? IN ?", chosen
@@ -97,22 +94,6 @@ func (u *Upsert) isAmong(value clause.Expr, field *schema.Field, isChosen func(r
 		}
 	}
 	return gorm.Expr(format, value, list)
-}
-
-// inColumnForm returns an integer as text for a text column, and digits as an integer
-// for a number column. MySQL would compare the two as doubles, which tell no neighbours apart.
-func (u *Upsert) inColumnForm(field *schema.Field, cell reflect.Value) any {
-	column, value := u.live.Columns.Find(field.DBName), rows.Unwrap(cell)
-	switch {
-	case column == nil || !u.Server.ComparesAsDoubles:
-	case column.Type.Class == table.Text && (value.CanInt() || value.CanUint()):
-		return model.PlainText(value)
-	case column.Type.IsNumber() && value.Kind() == reflect.String:
-		if n, err := strconv.ParseInt(value.String(), 10, 64); err == nil {
-			return n
-		}
-	}
-	return cell.Interface()
 }
 
 // maxParameters is SQLite's limit for one statement, and half of MySQL's and Postgres's.

@@ -46,7 +46,7 @@ func TestQueryClausesIsCalledOnceBetweenFieldsAndRelations(t *testing.T) {
 	check.Equal(t, parse(t, &Owner{}).LookUpField("ID").TagSettings["SPY"], "ready")
 }
 
-// idfield.ColumnType, holdsText and isStringForeignKey
+// idfield.ColumnType, HoldsText and IsStringForeignKey
 func TestAForeignKeyTakesItsKeysTypeOverItsOwnTag(t *testing.T) {
 	foreign := parse(t, &Owner{}).Relationships.Relations["Child"].References[0].ForeignKey
 	check.Equal(t, []schema.DataType{foreign.DataType, foreign.GORMDataType}, []schema.DataType{"spy", "spy"})

@@ -2,6 +2,8 @@ package assumptions_test
 
 import (
 	"errors"
+	"runtime/debug"
+	"strings"
 	"testing"
 
 	"gorm.io/gorm"
@@ -103,4 +105,45 @@ func TestAClauseThatIsNeverBuiltIsCopiedWithItsStatement(t *testing.T) {
 	copied := tx.Session(&gorm.Session{}).Create(&Item{})
 	check.Must(t, copied.Error)
 	check.Equal(t, copied.Statement.Clauses["state"].Expression != nil, true)
+}
+
+// binding.Register
+func TestAClauseBuilderCanChangeArgumentsOrStopItsStatement(t *testing.T) {
+	db, refusal := open(t), errors.New("refused")
+	check.Must(t, db.Create(&Item{ID: 2, Name: "a"}).Error)
+	db.ClauseBuilders["WHERE"] = func(c clause.Clause, builder clause.Builder) {
+		c.Build(builder)
+		stmt := builder.(*gorm.Statement)
+		if last := &stmt.Vars[len(stmt.Vars)-1]; *last == 1 {
+			*last = 2
+		} else if *last == 2 {
+			_ = stmt.AddError(refusal)
+		}
+	}
+	check.ErrorIs(t, db.Delete(&Item{}, "id = ?", 2).Error, refusal)
+	check.ErrorIs(t, db.Model(&Item{}).Where("id = ?", 2).Update("name", "b").Error, refusal)
+	var item Item
+	check.Must(t, db.Find(&item, "id = ?", 1).Error)
+	check.Equal(t, item, Item{2, "a"})
+}
+
+// idfield.findAuthor
+func TestTheFunctionsThatFollowARelation(t *testing.T) {
+	type Label struct{ ID, BoxID int }
+	type Box struct {
+		ID     int
+		Labels []Label
+	}
+	db, stacks := testdb.New(t, "sqlite").Gorm(t, &Box{}, &Label{}), ""
+	box := Box{Labels: []Label{{}}}
+	check.Must(t, db.Create(&box).Error)
+	db.ClauseBuilders["WHERE"] = func(c clause.Clause, builder clause.Builder) {
+		stacks += string(debug.Stack())
+		c.Build(builder)
+	}
+	check.Must(t, errors.Join(db.Preload("Labels").Take(&box).Error, db.Model(&box).Association("Labels").Find(&[]Label{}),
+		db.Select("Labels").Delete(&box).Error))
+	for _, function := range []string{"/callbacks.preload(", ".(*Association)", "/callbacks.DeleteBeforeAssociations(", ".(*processor).Execute("} {
+		check.Equal(t, strings.Contains(stacks, "gorm.io/gorm"+function), true)
+	}
 }

@@ -31,6 +31,10 @@ var exceptions = []exception{
 		return c.hasStringForeignKeys() && c["database"] == "postgres" && c["tables"] == "by hand"
 	}},
 	{"GORM would store one character", nil}, // for a join model; see TestAJoinModelOfStringsIsRefused
+	{"no model of the statement says how to read it", func(c choices) bool {
+		return slices.Contains([]string{"types.SwappedUUID", "opaque.ID", "types.IDOf", "types.UUIDOf"}, c["key"])
+	}},
+	{"invalid token", func(c choices) bool { return c["key"] == "opaque.ID" && c.hasStringForeignKeys() }}, // for such a key's digits
 	{"it is nil, but the stored row has a value", func(c choices) bool { return c["column"] == "snowflake" }},
 }
 

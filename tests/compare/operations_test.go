@@ -32,7 +32,7 @@ func (c catalogue) add(writes string, actions map[string]action) {
 
 func (w world[K, F]) operations(generics func(world[K, F], catalogue)) map[string]operation {
 	all := catalogue{}
-	for _, add := range []func(catalogue){w.conditions, w.reads, w.creates, w.upserts, w.updates, w.deletes, w.relations} {
+	for _, add := range []func(catalogue){w.conditions, w.texts, w.reads, w.creates, w.upserts, w.updates, w.deletes, w.relations} {
 		add(all)
 	}
 	if w.on("generics") {

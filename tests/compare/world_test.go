@@ -178,7 +178,7 @@ func (w world[K, F]) public(key K) any {
 	return key
 }
 
-// asRead returns a key as First(&map) gives it: an integer, or text.
+// asRead returns a key as First(&map) gives it: itself, or with no plugin its stored form.
 func (w world[K, F]) asRead(db *gorm.DB, key K) any {
 	var route row
 	db.Model(&Route[K]{}).First(&route, []K{key})

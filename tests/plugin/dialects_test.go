@@ -59,12 +59,18 @@ func TestPostgresUnderAnotherName(t *testing.T) {
 		Ref   int64      `gorm:"snowflake"`
 		Email string     `gorm:"unique"`
 	}
-	db, err := gorm.Open(renamed{testdb.New(t, "postgres").Dialector(t)}, &gorm.Config{Logger: logger.Discard})
-	check.Must(t, err)
-	check.Must(t, use(t, db, gormid.Config{}).AutoMigrate(&Kept{}))
-	list := []Kept{{Email: "a"}, {Email: "a"}}
-	check.Must(t, errors.Join(db.Create(&list[0]).Error, db.Clauses(doNothing).Create(&list[1]).Error, gormid.Check(db, &Kept{})))
-	wantStored(t, db, "id", list[1])
+	for _, driver := range []string{"pgx", "postgres"} { // the second is lib/pq
+		d := testdb.New(t, "postgres")
+		d.Driver = driver
+		db, err := gorm.Open(renamed{d.Dialector(t)}, &gorm.Config{Logger: logger.Discard})
+		check.Must(t, err)
+		check.Must(t, use(t, db, gormid.Config{}).AutoMigrate(&Kept{}))
+		list := []Kept{{Email: "a"}, {Email: "a"}}
+		check.Must(t, errors.Join(db.Create(&list[0]).Error, db.Clauses(doNothing).Create(&list[1]).Error, gormid.Check(db, &Kept{})))
+		byKey := Kept{ID: list[0].ID, Email: "a"}
+		check.Must(t, db.Clauses(doNothing).Create(&byKey).Error)
+		wantStored(t, db.Where("id = ? AND bytes = ?", byKey.ID, byKey.Bytes), "id", list[1])
+	}
 }
 
 func TestOurUUIDInsideASQLNull(t *testing.T) {

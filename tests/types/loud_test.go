@@ -72,7 +72,7 @@ func TestSQLNullOfAUUIDIsText(t *testing.T) {
 	})
 }
 
-func TestAMapGetsTheNumberAndAStructTheID(t *testing.T) {
+func TestWithNoPluginAMapGetsTheNumberAndAStructTheID(t *testing.T) {
 	db := testdb.New(t, "sqlite").Gorm(t, &Route[OrderID]{})
 	check.Must(t, db.Create(&Route[OrderID]{ID: 7}).Error)
 	var asMap row

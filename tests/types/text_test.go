@@ -67,7 +67,7 @@ func TestABadTokenIsAnError(t *testing.T) {
 			}
 		}
 		var left []OrderID
-		check.Must(t, db.Model(&route{}).Order("id").Where("id", []string{OrderID(3).String(), "4"}).Pluck("id", &left).Error)
+		check.Must(t, db.Model(&route{}).Order("id").Where("id", []any{OrderID(3).String(), 4}).Pluck("id", &left).Error)
 		check.Equal(t, left, []OrderID{3, 4})
 	})
 }

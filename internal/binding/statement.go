@@ -1,0 +1,202 @@
+package binding
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/sqlscan"
+	"github.com/gormid/gormid/internal/table"
+)
+
+// statement is one whose SQL is finished.
+type statement struct {
+	*gorm.Statement
+	filter
+	tables  *table.Tables
+	scanned *sqlscan.Scanner
+}
+
+// bindArguments changes stmt.Vars, which belong to this statement alone.
+func bindArguments(stmt *gorm.Statement, tables *table.Tables) {
+	if stmt.Error != nil || !hasCandidate(stmt, tables.Server) {
+		return
+	}
+	s := statement{Statement: stmt, filter: filterOf(stmt, tables.Server), tables: tables}
+	arguments := s.scan()
+	defer s.scanned.Close()
+	if s.scanned.MayRepeat && arguments != nil {
+		s.bindRepeated(arguments)
+		return
+	}
+	for i := 0; arguments != nil && i < len(s.scanned.Values); i++ {
+		v := s.scanned.Values[i]
+		arguments[v.Index] = s.bind(v, arguments[v.Index])
+	}
+}
+
+// scan returns the arguments that the SQL counts, or nil if they do not add up, which the driver will report.
+func (s *statement) scan() []any {
+	syntax := sqlscan.Syntax{Family: s.server.Family}
+	s.scanned = sqlscan.Scan(s.SQL.String(), syntax)
+	if s.scanned.Count != len(s.Vars) && !s.DryRun && s.server.Family == server.MySQL {
+		s.scanned.Close()
+		syntax.PlainBackslash = true
+		s.scanned = sqlscan.Scan(s.SQL.String(), syntax)
+	}
+	// A subquery is a dry run whose arguments follow those of its query, and pgx takes options before them.
+	extra := len(s.Vars) - s.scanned.Count
+	if extra < 0 || extra > 0 && !s.DryRun && s.server.Family != server.Postgres {
+		return nil
+	}
+	return s.Vars[extra:]
+}
+
+// bindRepeated refuses an argument that would need a different form in each of its places.
+func (s *statement) bindRepeated(arguments []any) {
+	given, isBound := slices.Clone(arguments), make([]bool, len(arguments))
+	for _, v := range s.scanned.Values {
+		if s.formOf(given[v.Index]) == other {
+			continue
+		}
+		bound := s.bind(v, given[v.Index])
+		if isBound[v.Index] && !reflect.DeepEqual(bound, arguments[v.Index]) {
+			if s.formOf(given[v.Index]) == bigNumber { // The server reads both forms.
+				bound = given[v.Index]
+			} else {
+				bound = idfield.Fail(s.Statement, kind.Invalid(fmt.Errorf(
+					"gormid: argument %d is an id that would need two forms; give each of its places a placeholder of its own", v.Index+1)))
+			}
+		}
+		arguments[v.Index], isBound[v.Index] = bound, true
+	}
+}
+
+// bind returns what to send for one argument.
+func (s *statement) bind(v sqlscan.Value, argument any) any {
+	form := s.formOf(argument)
+	if form == other {
+		return argument
+	}
+	p := place{statement: s, Value: v}
+	if !s.scanned.Find(v, func(t sqlscan.Table, column string) sqlscan.Answer { return p.look(t, column, form != anyText) }) {
+		return argument
+	}
+	bound, err := p.convert(argument, form)
+	if err != nil && p.column != nil { // The table may have changed since it was described.
+		p.describe(true)
+		bound, err = p.convert(argument, form)
+	}
+	switch {
+	case err != nil:
+		return idfield.Fail(s.Statement, err)
+	case bound != nil:
+		return bound
+	}
+	return argument
+}
+
+// place is the column that an argument meets.
+type place struct {
+	*statement
+	sqlscan.Value
+	table sqlscan.Table
+
+	field *schema.Field // nil if no model of the statement has it
+	// isOwn is false if the field's model is of another table, and only receives this one's rows.
+	isOwn bool
+
+	isDescribed bool
+	column      *table.Column // nil unless it is described
+	content     table.Content
+}
+
+// look says whether a table has the column, and keeps what it learns. A model answers with no query.
+func (p *place) look(t sqlscan.Table, column string, mayDescribe bool) sqlscan.Answer {
+	p.table, p.Column, p.field, p.isDescribed = t, column, nil, false
+	model, isOwn := p.modelOf(t)
+	if p.isOwn = isOwn; model != nil {
+		p.field = fieldOf(model, column)
+	}
+	switch {
+	case p.field != nil && (isOwn || !mayDescribe):
+		return sqlscan.Has
+	case !mayDescribe:
+		return sqlscan.Unknown
+	}
+	switch isKnown := p.describe(false); {
+	case p.column != nil, !isKnown && p.field != nil:
+		return sqlscan.Has
+	case isKnown:
+		return sqlscan.Lacks
+	}
+	return sqlscan.Unknown
+}
+
+func fieldOf(model *schema.Schema, column string) *schema.Field {
+	if field := model.FieldsByDBName[column]; field != nil {
+		return field
+	}
+	if i := slices.IndexFunc(model.DBNames, func(name string) bool { return strings.EqualFold(name, column) }); i >= 0 {
+		return model.FieldsByDBName[model.DBNames[i]]
+	}
+	return nil
+}
+
+// modelOf returns the statement's model, or one that it is related to, or nil.
+func (s *statement) modelOf(t sqlscan.Table) (model *schema.Schema, isOwn bool) {
+	isOf := func(m *schema.Schema) bool {
+		if m == nil {
+			return false
+		}
+		schema, name, isQualified := strings.Cut(m.Table, ".")
+		return isQualified && schema == t.Schema && name == t.Name || t.Schema == "" && m.Table == t.Name
+	}
+	if s.Schema == nil || isOf(s.Schema) {
+		return s.Schema, true
+	}
+	relations := &s.Schema.Relationships
+	relations.Mux.RLock()
+	defer relations.Mux.RUnlock()
+	for _, relation := range relations.Relations {
+		if isOf(relation.FieldSchema) {
+			return relation.FieldSchema, true
+		} else if isOf(relation.JoinTable) {
+			return relation.JoinTable, true
+		}
+	}
+	if t.IsFirst && s.TableExpr != nil { // as for a shard of the model's table
+		return s.Schema, false
+	}
+	return nil, false
+}
+
+// describe reports whether the table is known.
+func (p *place) describe(again bool) bool {
+	conn := table.ConnFor(p.DB, p.server, p.table.Spelled)
+	conn.OnlyReads = !p.scanned.Writes
+	live := p.tables.On(conn, again)
+	p.isDescribed, p.column, p.content = true, live.Columns.Find(p.Column), table.Uncertain
+	if p.Column == "" && p.Position < len(live.Columns) {
+		p.column = live.Columns[p.Position]
+	}
+	if p.column != nil {
+		p.content = conn.ContentOf(p.column, again)
+	}
+	return live.IsKnown()
+}
+
+// holds returns what the real column keeps.
+func (p *place) holds() table.Content {
+	if !p.isDescribed {
+		p.describe(false)
+	}
+	return p.content
+}
