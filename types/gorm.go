@@ -56,7 +56,7 @@ func (u UUID) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
 	case idfield.MayMeetNativeColumn(db, s):
 		// The driver sends bytes as characters, which MariaDB's uuid type would try
 		// to parse. A binary string suits both that type and binary(16).
-		return clause.Expr{SQL: sqlscan.HexPlaceholder, Vars: []any{u.String()}}
+		return clause.Expr{SQL: sqlscan.HexPlaceholder, Vars: []any{idfield.BoundText(u.String())}}
 	}
 	stored := idfield.BoundUUID(u.Bytes())
 	return bind(&stored)

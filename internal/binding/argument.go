@@ -53,19 +53,15 @@ func hasArguments(a clause.Assignment) bool {
 }
 
 func hasCandidate(stmt *gorm.Statement, s *server.Server) bool {
-	if len(stmt.Vars) == 0 || s.Family == server.Unknown {
+	if len(stmt.Vars) == 0 || s.Family == server.Unknown || stmt.Error != nil {
 		return false
 	}
 	f := filterOf(stmt, s)
-	if f.hasRows && (s.Family != server.Postgres || s.BindsUUIDAsText) && !slices.ContainsFunc(stmt.Schema.Fields, idfield.IsStringForeignKey) {
+	sendsBytesToUUIDs := f.server.Family == server.Postgres && !f.server.BindsUUIDAsText
+	if f.hasRows && !sendsBytesToUUIDs && !slices.ContainsFunc(stmt.Schema.Fields, idfield.IsStringForeignKey) {
 		return false
 	}
-	for _, argument := range stmt.Vars {
-		if f.formOf(argument) != other {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(stmt.Vars, func(argument any) bool { return f.formOf(argument) != other })
 }
 
 func (f filter) formOf(argument any) form {
@@ -74,7 +70,7 @@ func (f filter) formOf(argument any) form {
 		return f.formOfText(v)
 	case int64:
 		return f.formOfNumber(v >= 1<<53)
-	case *idfield.BoundUUID, *idfield.BoundSwapped:
+	case *idfield.BoundUUID, *idfield.BoundSwapped, idfield.BoundText:
 		if !f.hasRows || f.server.Family == server.Postgres { // whose drivers differ in what they make of bytes
 			return uuidBytes
 		}
@@ -115,7 +111,7 @@ func (f filter) formOfText(text string) form {
 		return other
 	case shape == idfield.Token, shape == idfield.UUIDText && f.server.Family != server.Postgres: // which reads it by itself
 		return idText
-	case f.server.ComparesAsDoubles && len(text) > 15 && isInteger(text):
+	case f.server.ComparesAsDoubles && len(text) > 15 && isInt64(text):
 		return bigNumber
 	case f.hasModel:
 		return anyText
@@ -123,7 +119,7 @@ func (f filter) formOfText(text string) form {
 	return other
 }
 
-func isInteger(text string) bool {
+func isInt64(text string) bool {
 	if strings.Trim(text, "0123456789") != "" {
 		return false // with no error to allocate
 	}
@@ -142,7 +138,7 @@ func textOf(argument any) (string, bool) {
 		return v.String(), true
 	case v.Type() == reflect.TypeFor[sql.NullString](), v.Type() == reflect.TypeFor[sql.Null[string]]():
 		return v.Field(0).String(), v.Field(1).Bool()
-	case isValuer && (isUUID(v.Type()) || isNullUUID(v.Type())):
+	case isValuer && (has16Bytes(v.Type()) || isNullOf16Bytes(v.Type())):
 		stored, _ := valuer.Value()
 		text, ok := stored.(string)
 		return text, ok
@@ -150,9 +146,9 @@ func textOf(argument any) (string, bool) {
 	return "", false
 }
 
-func isUUID(t reflect.Type) bool { return t.Kind() == reflect.Array && t.Len() == 16 }
+func has16Bytes(t reflect.Type) bool { return t.Kind() == reflect.Array && t.Len() == 16 }
 
-// isNullUUID is true of a sql.Null and of a uuid.NullUUID.
-func isNullUUID(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() == 2 && isUUID(t.Field(0).Type)
+// isNullOf16Bytes is true of a sql.Null and of a uuid.NullUUID.
+func isNullOf16Bytes(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.NumField() == 2 && has16Bytes(t.Field(0).Type)
 }

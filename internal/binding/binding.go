@@ -31,7 +31,7 @@ func Register(db *gorm.DB, tables *table.Tables) error {
 		}
 	}
 	bindRaw := func(db *gorm.DB) {
-		if db.Statement.SQL.Len() > 0 {
+		if db.Statement.SQL.Len() > 0 && hasCandidate(db.Statement, tables.Server) {
 			bindArguments(db.Statement, tables)
 		}
 	}
@@ -47,7 +47,7 @@ func Register(db *gorm.DB, tables *table.Tables) error {
 		callback.Row().Before("gorm:row").After("*").Register("gormid:bind", bindRaw),
 		callback.Raw().Before("gorm:raw").After("*").Register("gormid:bind", bindRaw),
 		callback.Raw().After("gorm:raw").Register("gormid:forget", forgetChanged),
-		callback.Query().Before("gorm:after_query").Register("gormid:retype", retypeResult),
+		callback.Query().Before("gorm:after_query").Register("gormid:retype", func(db *gorm.DB) { retypeResult(db, tables) }),
 	)
 }
 

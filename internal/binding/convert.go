@@ -25,11 +25,8 @@ func (p *place) convert(argument any, form form) (any, error) {
 	}
 	text, isText := textOf(argument)
 	switch {
-	case p.IsHex: // The function makes bytes of what it is given.
-		if p.isOfUUID() || p.holds() != table.Characters {
-			return nil, nil
-		}
-		return hex.EncodeToString([]byte(text)), nil
+	case p.IsHex: // The application wrote that function itself.
+		return nil, nil
 	case isText && p.field != nil && idfield.IsID(p.field):
 		return p.byModel(text, form)
 	case form == bigNumber:
@@ -49,7 +46,10 @@ func (p *place) fromBytes(id fmt.Stringer) any {
 	if p.isOfUUID() && p.server.Family != server.Postgres {
 		return nil
 	}
-	if content := p.holds(); content == table.Characters || content == table.UUIDs {
+	switch isText := p.holdsTextNow(); {
+	case isText && p.IsHex: // The function makes bytes of what it is given.
+		return hex.EncodeToString([]byte(id.String()))
+	case isText, p.content == table.UUIDs && !p.IsHex:
 		return id.String()
 	}
 	return nil
@@ -64,7 +64,7 @@ func (p *place) fromNumber(argument any) any {
 	case isText && p.holds() == table.Numbers:
 		n, _ := strconv.ParseInt(digits, 10, 64)
 		return n
-	case !isText && (!isInteger || idfield.HoldsText(p.field)) && p.holds() == table.Characters:
+	case !isText && !p.IsOrdered && (!isInteger || idfield.HoldsText(p.field)) && p.holdsTextNow():
 		return fmt.Sprint(reflect.Indirect(reflect.ValueOf(argument)))
 	}
 	return nil
@@ -78,7 +78,7 @@ func (p *place) byModel(text string, form form) (any, error) {
 		return p.fromNumber(text), nil
 	case id == nil && err == nil:
 		return p.fromOtherText(text, form)
-	case err != nil && (isInteger(text) && idfield.HoldsText(p.field) || !p.isOwn && p.holds() == table.Characters):
+	case err != nil && (isInt64(text) && idfield.HoldsText(p.field) || !p.isOwn && p.holds() == table.Characters):
 		return nil, nil // It is the stored form, or no id at all.
 	case err != nil:
 		return nil, err
@@ -134,8 +134,8 @@ func isRead(text string, asUUID bool) bool {
 		_, err := types.ParseUUID(strings.ReplaceAll(text, "-", ""))
 		return err == nil
 	}
-	_, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 64)
-	return err == nil
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil && strings.Trim(text, "0123456789+-.eE") == ""
 }
 
 // byTable is for an id's text and a column that no field of an id type describes. A table knows no
@@ -145,12 +145,12 @@ func (p *place) byTable(text string) (any, error) {
 		if stored, err := idfield.StoredText(p.field, text); stored != text || err != nil {
 			return stored, err
 		}
-		if p.server.LooseTypes || p.hasRows {
-			return nil, nil
-		}
 	}
 	if bytes := p.parseAsField(text); bytes != nil {
 		return bytes, nil
+	}
+	if p.hasRows || p.server.LooseTypes && p.field != nil && p.isOwn && p.sendsText() {
+		return nil, nil // SQLite keeps that text in a column of any type.
 	}
 	u, err := types.ParseUUID(text)
 	switch content := p.holds(); {
@@ -162,9 +162,15 @@ func (p *place) byTable(text string) (any, error) {
 	return nil, nil
 }
 
+// sendsText is true of a string field, and of one like google's UUID.
+func (p *place) sendsText() bool {
+	_, isText := textOf(reflect.New(p.field.IndirectFieldType).Interface())
+	return isText || idfield.IsString(p.field) || isNullOf16Bytes(p.field.IndirectFieldType)
+}
+
 // parseAsField returns the bytes for a field of another library's type, such as a ULID, or else nil.
 func (p *place) parseAsField(text string) []byte {
-	if p.field == nil || !isUUID(p.field.IndirectFieldType) || p.field.Serializer != nil {
+	if p.field == nil || !has16Bytes(p.field.IndirectFieldType) || p.field.Serializer != nil {
 		return nil
 	}
 	id, ok := reflect.New(p.field.IndirectFieldType).Interface().(interface {

@@ -3,48 +3,70 @@ package binding
 import (
 	"database/sql"
 	"reflect"
-	"strings"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/internal/sqlscan"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // retypeResult follows a query on a model that was read into something else. A map
 // gets each id in its own type, and a string gets an id's text in place of its stored form.
-func retypeResult(db *gorm.DB) {
+func retypeResult(db *gorm.DB, tables *table.Tables) {
 	stmt := db.Statement
 	if db.RowsAffected <= 0 || db.Error != nil || stmt.Schema == nil || !idfield.IsAdapted(stmt.Schema) {
 		return
 	}
+	s := statement{Statement: stmt, filter: filter{server: tables.Server}, tables: tables}
 	switch dest := stmt.Dest.(type) {
 	case map[string]any:
-		retypeMap(stmt.Schema, dest)
+		s.retypeMaps(dest)
 	case *map[string]any:
-		retypeMap(stmt.Schema, *dest)
+		s.retypeMaps(*dest)
 	case *[]map[string]any: // GORM appends to it
-		for _, row := range (*dest)[max(0, len(*dest)-int(db.RowsAffected)):] {
-			retypeMap(stmt.Schema, row)
-		}
+		s.retypeMaps((*dest)[max(0, len(*dest)-int(db.RowsAffected)):]...)
 	default:
-		retypeStrings(stmt)
+		s.retypeStrings()
+	}
+	if s.scanned != nil {
+		s.scanned.Close()
 	}
 }
 
-func retypeMap(model *schema.Schema, row map[string]any) {
-	for column, value := range row {
-		if field := model.LookUpField(column); field != nil && value != nil && idfield.IsID(field) {
-			if id, err := idfield.Parse(field, value); err == nil {
-				row[column] = id
+// sourceOf returns the field of an id type that a column of the result comes from, or nil.
+// Its name does not tell, since a join or an alias can put any column under it.
+func (s *statement) sourceOf(column string) *schema.Field {
+	if s.scanned == nil {
+		s.scanned = sqlscan.Scan(s.SQL.String(), sqlscan.Syntax{Family: s.server.Family})
+	}
+	p := place{statement: s}
+	if !s.scanned.FindResult(column, func(t sqlscan.Table, column string) sqlscan.Answer { return p.look(t, column, true) }) {
+		return nil
+	}
+	if p.field == nil || !idfield.IsID(p.field) {
+		return nil
+	}
+	return p.field
+}
+
+func (s *statement) retypeMaps(rows ...map[string]any) {
+	if len(rows) == 0 {
+		return
+	}
+	for column := range rows[0] {
+		field := s.sourceOf(column)
+		for i := 0; field != nil && i < len(rows); i++ {
+			if id, err := idfield.Parse(field, rows[i][column]); err == nil {
+				rows[i][column] = id
 			}
 		}
 	}
 }
 
-func retypeStrings(stmt *gorm.Statement) {
-	dest := stmt.ReflectValue
+func (s *statement) retypeStrings() {
+	dest := s.ReflectValue
 	if dest.Kind() == reflect.Interface {
 		dest = reflect.Indirect(dest.Elem())
 	}
@@ -54,46 +76,34 @@ func retypeStrings(stmt *gorm.Statement) {
 	rows, t := 1, dest.Type()
 	row := func(int) reflect.Value { return dest }
 	if t.Kind() == reflect.Slice || t.Kind() == reflect.Array {
-		rows, t, row = min(dest.Len(), int(stmt.RowsAffected)), t.Elem(), dest.Index
+		rows, t, row = min(dest.Len(), int(s.RowsAffected)), t.Elem(), dest.Index
 	}
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	if t.Kind() == reflect.String || t == reflect.TypeFor[sql.NullString]() {
-		for i, field := 0, pluckedField(stmt); field != nil && i < rows; i++ {
+		for i, field := 0, s.sourceOf(""); field != nil && i < rows; i++ {
 			setText(field, row(i))
 		}
 		return
 	}
-	other := gorm.Statement{DB: stmt.DB}
-	if t == stmt.Schema.ModelType || t.Kind() != reflect.Struct || other.Parse(stmt.Dest) != nil {
+	if t == s.Schema.ModelType || t.Kind() != reflect.Struct {
+		return
+	}
+	other := gorm.Statement{DB: s.DB}
+	if other.Parse(s.Dest) != nil {
 		return
 	}
 	for _, target := range other.Schema.Fields {
-		field := stmt.Schema.FieldsByDBName[target.DBName]
-		for i := 0; field != nil && idfield.IsID(field) && idfield.IsString(target) && i < rows; i++ {
-			if _, isZero := target.ValueOf(stmt.Context, row(i)); !isZero {
-				setText(field, target.ReflectValueOf(stmt.Context, row(i)))
+		if target.DBName == "" || !idfield.IsString(target) {
+			continue
+		}
+		for i, field := 0, s.sourceOf(target.DBName); field != nil && i < rows; i++ {
+			if _, isZero := target.ValueOf(s.Context, row(i)); !isZero {
+				setText(field, target.ReflectValueOf(s.Context, row(i)))
 			}
 		}
 	}
-}
-
-// pluckedField returns the field of an id type that is the query's only column, or nil.
-func pluckedField(stmt *gorm.Statement) *schema.Field {
-	selected, _ := stmt.Clauses["SELECT"].Expression.(clause.Select)
-	if len(selected.Columns) != 1 {
-		return nil
-	}
-	name := strings.TrimPrefix(strings.TrimPrefix(selected.Columns[0].Name, "DISTINCT "), "distinct ")
-	table, column, isQualified := strings.Cut(name, ".")
-	if isQualified && strings.Trim(table, "`\"") == stmt.Table {
-		name = column
-	}
-	if field := stmt.Schema.LookUpField(strings.Trim(name, "`\"")); field != nil && idfield.IsID(field) {
-		return field
-	}
-	return nil
 }
 
 // setText leaves a string that is no stored form of the field as it is.

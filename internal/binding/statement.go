@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -22,23 +23,24 @@ type statement struct {
 	filter
 	tables  *table.Tables
 	scanned *sqlscan.Scanner
+
+	sampled   map[*table.Column]table.Content // on SQLite, where each look may be a query
+	isRefused bool
 }
 
 // bindArguments changes stmt.Vars, which belong to this statement alone.
 func bindArguments(stmt *gorm.Statement, tables *table.Tables) {
-	if stmt.Error != nil || !hasCandidate(stmt, tables.Server) {
-		return
-	}
 	s := statement{Statement: stmt, filter: filterOf(stmt, tables.Server), tables: tables}
 	arguments := s.scan()
 	defer s.scanned.Close()
-	if s.scanned.MayRepeat && arguments != nil {
+	switch {
+	case arguments == nil:
+	case s.scanned.MayRepeat:
 		s.bindRepeated(arguments)
-		return
-	}
-	for i := 0; arguments != nil && i < len(s.scanned.Values); i++ {
-		v := s.scanned.Values[i]
-		arguments[v.Index] = s.bind(v, arguments[v.Index])
+	default:
+		for _, v := range s.scanned.Values {
+			arguments[v.Index] = s.bind(v, arguments[v.Index])
+		}
 	}
 }
 
@@ -63,14 +65,15 @@ func (s *statement) scan() []any {
 func (s *statement) bindRepeated(arguments []any) {
 	given, isBound := slices.Clone(arguments), make([]bool, len(arguments))
 	for _, v := range s.scanned.Values {
-		if s.formOf(given[v.Index]) == other {
+		if s.formOf(given[v.Index]) == other || s.isRefused {
 			continue
 		}
 		bound := s.bind(v, given[v.Index])
-		if isBound[v.Index] && !reflect.DeepEqual(bound, arguments[v.Index]) {
+		if isBound[v.Index] && !s.isRefused && !reflect.DeepEqual(bound, arguments[v.Index]) {
 			if s.formOf(given[v.Index]) == bigNumber { // The server reads both forms.
 				bound = given[v.Index]
 			} else {
+				s.isRefused = true
 				bound = idfield.Fail(s.Statement, kind.Invalid(fmt.Errorf(
 					"gormid: argument %d is an id that would need two forms; give each of its places a placeholder of its own", v.Index+1)))
 			}
@@ -82,7 +85,7 @@ func (s *statement) bindRepeated(arguments []any) {
 // bind returns what to send for one argument.
 func (s *statement) bind(v sqlscan.Value, argument any) any {
 	form := s.formOf(argument)
-	if form == other {
+	if form == other || s.isRefused {
 		return argument
 	}
 	p := place{statement: s, Value: v}
@@ -96,6 +99,7 @@ func (s *statement) bind(v sqlscan.Value, argument any) any {
 	}
 	switch {
 	case err != nil:
+		s.isRefused = true
 		return idfield.Fail(s.Statement, err)
 	case bound != nil:
 		return bound
@@ -116,6 +120,7 @@ type place struct {
 	isDescribed bool
 	column      *table.Column // nil unless it is described
 	content     table.Content
+	readAt      time.Time
 }
 
 // look says whether a table has the column, and keeps what it learns. A model answers with no query.
@@ -184,13 +189,39 @@ func (p *place) describe(again bool) bool {
 	conn.OnlyReads = !p.scanned.Writes
 	live := p.tables.On(conn, again)
 	p.isDescribed, p.column, p.content = true, live.Columns.Find(p.Column), table.Uncertain
-	if p.Column == "" && p.Position < len(live.Columns) {
+	if p.Column == "" && p.RowLength == len(live.Columns) && live.IsKnown() { // Otherwise some column is hidden from an INSERT.
 		p.column = live.Columns[p.Position]
 	}
 	if p.column != nil {
-		p.content = conn.ContentOf(p.column, again)
+		p.content, p.readAt = p.contentOf(conn, again), live.ReadAt
 	}
 	return live.IsKnown()
+}
+
+func (p *place) contentOf(conn table.Conn, again bool) table.Content {
+	content, isKnown := p.sampled[p.column]
+	if !isKnown || again {
+		content = conn.ContentOf(p.column, again)
+	}
+	if p.server.LooseTypes {
+		if p.sampled == nil {
+			p.sampled = map[*table.Column]table.Content{}
+		}
+		p.sampled[p.column] = content
+	}
+	return content
+}
+
+// trustedFor is how old a description may be that makes text of a parsed id. That
+// raises no error if the column has been converted since, and so nothing else would tell.
+const trustedFor = time.Second
+
+// holdsTextNow is false on SQLite unless the column is declared as text too.
+func (p *place) holdsTextNow() bool {
+	if p.holds() == table.Characters && time.Since(p.readAt) > trustedFor {
+		p.describe(true)
+	}
+	return p.content == table.Characters && (!p.server.LooseTypes || table.ParseType(p.column.Type.Name, server.SQLite).Class == table.Text)
 }
 
 // holds returns what the real column keeps.

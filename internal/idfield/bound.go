@@ -22,3 +22,8 @@ func (b BoundSwapped) String() string {
 	u := uuidbin.Unswap([16]byte(b))
 	return BoundUUID(u[:]).String()
 }
+
+// BoundText is the argument of sqlscan.HexPlaceholder.
+type BoundText string
+
+func (b BoundText) String() string { return string(b) }

@@ -77,7 +77,7 @@ func (b *binder) readText(field *schema.Field, text string, written bool) (ID, e
 		return nil, nil
 	case isPublic && !written && text == "" && zero.String() != "":
 		return nil, kind.Invalid(fmt.Errorf("%s: the id is empty; want text such as %q", name(field), zero))
-	case !written && HidesNumber(field) && !(isDigits(text) && b.isFromRelation()):
+	case !written && hidesNumber(field) && !(isDigits(text) && b.isFromRelation()):
 		id, err := unmarshal(field.IndirectFieldType, text)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name(field), err)
@@ -103,18 +103,19 @@ func unmarshal(t reflect.Type, text string) (ID, error) {
 // hasPublicText reports whether the field's type shows clients something other than its stored form.
 func hasPublicText(field *schema.Field) bool {
 	k := kind.OfID(field.IndirectFieldType)
-	return k != nil && k.Prefix != "" || HidesNumber(field)
+	return k != nil && k.Prefix != "" || hidesNumber(field)
 }
 
-// HidesNumber reports whether a field of an id type is opaque, so that its digits must not find a row.
-func HidesNumber(field *schema.Field) bool {
+// hidesNumber reports whether a field of an id type is opaque, so that its digits must not find a row.
+func hidesNumber(field *schema.Field) bool {
 	return strings.HasSuffix(field.IndirectFieldType.PkgPath(), "/gormid/opaque")
 }
 
 // StoredText returns what a string foreign key must hold for prefixed text.
 // It returns the text itself for any other field, and for a prefix that no model has.
 func StoredText(field *schema.Field, text string) (stored string, err error) {
-	if !IsStringForeignKey(field) {
+	hasOwnDataType := reflect.PointerTo(field.IndirectFieldType).Implements(reflect.TypeFor[schema.GormDataTypeInterface]())
+	if !IsStringForeignKey(field) || hasOwnDataType { // which looks like one that a key gave it
 		return text, nil
 	}
 	for _, t := range kind.WithPrefixOf(text) {

@@ -1,6 +1,9 @@
 package sqlscan
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Answer says whether a table has a column.
 type Answer int
@@ -38,6 +41,18 @@ func (s *Scanner) Find(v Value, ask Ask) bool {
 	return s.find(v.scope, v.Qualifier, v.Column, ask) == Has
 }
 
+// FindResult is Find for a column of the statement's result, or for its only one if the column is "".
+func (s *Scanner) FindResult(column string, ask Ask) bool {
+	s.steps = maxSteps
+	if s.result == 0 || s.scopes[s.result].isInUnion {
+		return false
+	}
+	if only := s.itemAfter(s.scopes[s.result].verb); column == "" && !only.isEmpty() {
+		_, column = s.tokens[only.last].parts()
+	}
+	return s.findSelected(s.result, column, ask) == Has
+}
+
 func (s *Scanner) find(scope int, qualifier, column string, ask Ask) Answer {
 	for ; scope >= 0; scope = s.scopes[scope].parent {
 		if answer := s.findIn(scope, qualifier, column, ask); answer != Lacks {
@@ -51,6 +66,11 @@ func (s *Scanner) findIn(scope int, qualifier, column string, ask Ask) Answer {
 	s.steps--
 	if s.steps < 0 {
 		return Unknown
+	}
+	for i := s.scopes[scope].tables; i >= 0 && qualifier != ""; i = s.tables[i].previous {
+		if strings.EqualFold(qualifier, s.tables[i].alias) {
+			return cmp.Or(s.askSource(s.tables[i], column, ask), Unknown)
+		}
 	}
 	result := Lacks
 	for i := s.scopes[scope].tables; i >= 0; i = s.tables[i].previous {
@@ -67,12 +87,12 @@ func (s *Scanner) findIn(scope int, qualifier, column string, ask Ask) Answer {
 	return result
 }
 
-// isCalled accepts a table's name beside its alias, which may be a keyword that the scanner does not know.
+// isCalled goes by a table's name even if it has an alias, which may be a keyword that the scanner does not know.
 func (s *Scanner) isCalled(table source, qualifier string) bool {
 	t := &s.tokens[table.token]
 	_, own := t.parts()
 	isIncoming := s.kindAt(s.scopes[t.scope].verb) == kwInsert && strings.EqualFold(qualifier, "excluded")
-	return isIncoming || strings.EqualFold(qualifier, table.alias) || strings.EqualFold(qualifier, own)
+	return isIncoming || strings.EqualFold(qualifier, own)
 }
 
 func (s *Scanner) askSource(table source, column string, ask Ask) Answer {
@@ -91,7 +111,7 @@ func (s *Scanner) askSource(table source, column string, ask Ask) Answer {
 			return ask(Table{t.text, schema, own, table.previous < 0 && in.parent == 0}, column)
 		}
 	}
-	if query < 0 || s.kindAt(query+1) != kwSelect {
+	if query < 0 || s.kindAt(query+1) != kwSelect || s.scopes[s.tokens[query+1].scope].isInUnion {
 		return Unknown
 	}
 	return s.findSelected(s.tokens[query+1].scope, column, ask)

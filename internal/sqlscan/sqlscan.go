@@ -25,11 +25,13 @@ type Value struct {
 	Index int    // among the arguments, from 0
 	Name  string // of a named argument in a fragment, which has no Index
 
-	// Column has no quotes. It is "" in an INSERT with no list of columns, where Position counts from 0.
-	Qualifier, Column string
-	Position          int
+	// Column has no quotes. It is "" in an INSERT with no list of
+	// columns. Position then counts from 0, in a row of RowLength values.
+	Qualifier, Column   string
+	Position, RowLength int
 
 	IsWritten bool // it is stored in the column, and not compared with it
+	IsOrdered bool // it is compared by order, and not for equality
 	IsNested  bool // it is in a subquery of a fragment
 	IsHex     bool // it is in [HexPlaceholder]
 
@@ -59,6 +61,7 @@ type Scanner struct {
 	frames []frame
 	opened []int          // the brackets that are not closed yet
 	named  map[string]int // the bracket that opens each query of a WITH clause, by its name in lower case
+	result int            // the scope of the outermost SELECT, or 0
 	steps  int            // left for one Find
 }
 

@@ -66,7 +66,11 @@ var statements = map[string]string{
 	"SELECT * FROM b WHERE EXISTS (SELECT 1 FROM a(1) t WHERE id = ?) FOR UPDATE":                                "",
 	"DELETE FROM a WHERE id = ?; DELETE FROM b USING a WHERE b.id = ? AND x = ?":                                 "0:a.id 1:b.id 2:a.x",
 
+	"SELECT * FROM (SELECT id FROM a UNION ALL SELECT id FROM b) u WHERE id = ?": "",
+	"SELECT * FROM b AS a JOIN a AS old ON old.id = ? WHERE a.id = ?":            "0:a.id 1:b.id",
+
 	// Writes.
+	"INSERT INTO a SELECT b.*, ? FROM b":                                                                                "",
 	"UPDATE IGNORE a SET x = ?, y = (id = ?) WHERE id = ?":                                                              "0:=a.x 1:a.id 2:a.id",
 	"UPDATE a, b SET (x, y) = (?, ?), z = CASE a.id WHEN ? THEN ? ELSE ? END":                                           "0:=a.x 1:=a.y 2:a.id 3:=b.z 4:=b.z",
 	"INSERT OR REPLACE INTO a (y, id) VALUES (?, ?), (f(?), ?)":                                                         "0:=a.y 1:=a.id 3:=a.id",
@@ -94,7 +98,7 @@ func TestWhatOnlyOneDialectHas(t *testing.T) {
 		{sqlscan.Syntax{Family: server.MySQL, PlainBackslash: true}, `x LIKE ? ESCAPE '\' AND id = ?`, "1:a.id"},
 		{sqlscan.Syntax{Family: server.Postgres}, "x ? 'k' AND id = $2 AND y = $1::uuid AND x || id = $3", "1:a.id"},
 		{sqlscan.Syntax{Family: server.SQLite}, "[id] = ?2 AND x = ? AND y = $1", "0:a.y 1:a.id 2:a.x"},
-		{sqlscan.Syntax{Family: server.Postgres, IsFragment: true}, "x = '?' /* ? */ AND id IN ?", "2:a.id"},
+		{sqlscan.Syntax{Family: server.Postgres, IsFragment: true}, "x = '?' /* ? */ AND id IN ? AND y <@ ?", "2:a.id"},
 	} {
 		check.Equal(t, met("SELECT * FROM a WHERE "+c.sql, c.syntax), c.want)
 	}

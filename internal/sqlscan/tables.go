@@ -9,6 +9,7 @@ type scope struct {
 	tables int // the last of them, or -1
 	// For an INSERT, these are the tokens that open its list of columns and start its rows, or 0.
 	columns, rows int
+	isInUnion     bool // so its result may have the types of another query's columns
 }
 
 // source is a table, or a query that stands for one.
@@ -74,7 +75,13 @@ func (s *Scanner) opensQuery(i int) bool {
 func (s *Scanner) readKeyword(i int, f *frame) {
 	switch k, next := s.tokens[i].kind, s.kindAt(i+1); {
 	case k == kwSelect:
+		if f.hasVerb && f.scope != f.outer && s.kindAt(s.scopes[f.scope].verb) == kwSelect {
+			s.scopes[f.scope].isInUnion = true
+		}
 		s.startScope(i, f)
+		if len(s.frames) == 1 && s.result == 0 {
+			s.result = f.scope
+		}
 		if insert := &s.scopes[f.insert]; f.insert > 0 && insert.rows == 0 {
 			insert.rows = i
 		}

@@ -209,6 +209,9 @@ func (s *Scanner) nextPlaceholder(sql string) token {
 		if end = strings.IndexAny(sql, " ,)\"'`\r\n;?"); end < 0 {
 			end = len(sql)
 		}
+		if end == 1 { // as in Postgres's <@
+			return token{kind: operator, text: "@", number: -1}
+		}
 		return token{kind: placeholder, text: sql[:end], number: -1}
 	case sql[0] == '@':
 		return token{kind: literal, text: sql[:1+wordLength(sql[1:])], number: -1}

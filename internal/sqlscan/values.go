@@ -1,5 +1,7 @@
 package sqlscan
 
+import "strings"
+
 // span is the tokens of one expression, from first to last. It is empty if last is less.
 type span struct{ first, last int }
 
@@ -14,7 +16,11 @@ func (s *Scanner) findValues() {
 			left := s.operandBefore(i)
 			before := s.kindAt(left.first - 1)
 			isWritten := s.tokens[i].part == assignments && (before == kwSet || before == kwUpdate || before == comma)
+			from := len(s.Values)
 			s.pair(left, s.operandAfter(i), isWritten)
+			if text := s.tokens[i].text; text == "<" || text == "<=" || text == ">" || text == ">=" {
+				s.markOrdered(from)
+			}
 		case kwIs:
 			last := i
 			for s.kindAt(last+1) == kwNot || s.kindAt(last+1) == kwDistinct || s.kindAt(last+1) == kwFrom {
@@ -24,7 +30,9 @@ func (s *Scanner) findValues() {
 		case kwIn:
 			s.readIn(i)
 		case kwBetween:
+			from := len(s.Values)
 			s.readBetween(i)
+			s.markOrdered(from)
 		case kwCase:
 			s.pairBranches(s.operandAfter(i), i, kwWhen, false)
 		}
@@ -38,6 +46,12 @@ func (s *Scanner) findValues() {
 		if t := &s.tokens[i]; t.kind == placeholder && !t.isUsed {
 			s.addValue(i, Value{scope: -1}, false)
 		}
+	}
+}
+
+func (s *Scanner) markOrdered(from int) {
+	for i := from; i < len(s.Values); i++ {
+		s.Values[i].IsOrdered = true
 	}
 }
 
@@ -187,16 +201,22 @@ func (s *Scanner) readRows(insert int) {
 	}
 }
 
-func (s *Scanner) readRow(insert int, item span) {
+func (s *Scanner) readRow(insert int, first span) {
+	length := 0
+	for item := first; !item.isEmpty(); item = s.nextItem(item) {
+		if strings.HasSuffix(s.tokens[item.last].text, "*") { // It stands for any number of columns.
+			return
+		}
+		length++
+	}
 	column, hasColumns := s.itemAfter(s.scopes[insert].columns), s.scopes[insert].columns > 0
-	for position := 0; !item.isEmpty(); position++ {
-		if !hasColumns && s.isOnly(placeholder, item) {
-			s.addValue(item.first, Value{Position: position, scope: insert}, true)
-		} else if hasColumns {
+	for position, item := 0, first; position < length; position, item = position+1, s.nextItem(item) {
+		if hasColumns {
 			s.pair(column, item, true)
 			column = s.nextItem(column)
+		} else if s.isOnly(placeholder, item) {
+			s.addValue(item.first, Value{Position: position, RowLength: length, scope: insert}, true)
 		}
-		item = s.nextItem(item)
 	}
 }
 

@@ -1,6 +1,9 @@
 package table
 
-import "github.com/gormid/gormid/internal/server"
+import (
+	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/internal/server"
+)
 
 // Content is the form in which a column would keep an id.
 type Content int32
@@ -36,24 +39,27 @@ func (c Conn) ContentOf(column *Column, again bool) Content {
 	if err != nil {
 		return Uncertain
 	}
+	declared := ParseType(column.Type.Name, server.SQLite)
 	if len(records) == 0 {
-		return declaredContent(column.Type.Name)
+		return c.contentWhenEmpty(column, declared)
 	}
 	content := map[string]Content{"integer": Numbers, "real": Numbers, "text": Characters, "blob": Bytes}[records[0]["type"]]
 	if content == Bytes && records[0]["length"] == "16" {
 		content = UUIDBytes
+	} else if content == Numbers && !declared.IsNumber() {
+		content = Bytes // It is meant for values of any kind.
 	}
 	column.sampled.Store(int32(content))
 	return content
 }
 
-// declaredContent is for an empty column of SQLite, where AutoMigrate keeps a UUID in a blob.
-func declaredContent(name string) Content {
-	switch t := ParseType(name, server.SQLite); {
-	case t.Class == Binary && t.Size == 0:
+// contentWhenEmpty asks the process's models about a blob, which may be meant for anything.
+func (c Conn) contentWhenEmpty(column *Column, declared Type) Content {
+	switch {
+	case declared.Class == Binary && idfield.IsUUIDColumn(BareName(c.Table), column.Name):
 		return UUIDBytes
-	case t.Class == Binary, t.IsNumber():
-		return t.content()
+	case declared.IsNumber():
+		return Numbers
 	}
 	return Uncertain
 }

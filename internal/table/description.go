@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/gormid/gormid/internal/server"
 )
@@ -21,6 +22,8 @@ type Description struct {
 	Err error
 	// IsMock is set if a mock stands in for the database, which is asked nothing.
 	IsMock bool
+
+	ReadAt time.Time
 
 	Schema string // where the search path found the table, on Postgres
 	Engine string // on MySQL

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/gormid/gormid/internal/server"
 )
@@ -31,7 +32,7 @@ type Reader struct {
 
 // Describe reads a table. The description has no columns if there is no such table.
 func (r Reader) Describe(quotedTable string) *Description {
-	d := &Description{MaySelect: true}
+	d := &Description{MaySelect: true, ReadAt: time.Now()}
 	var err error
 	switch r.Family {
 	case server.MySQL:
