@@ -46,7 +46,7 @@ func (p *place) fromBytes(id fmt.Stringer) any {
 	if p.isOfUUID() && p.server.Family != server.Postgres {
 		return nil
 	}
-	switch isText := p.holdsTextNow(); {
+	switch isText := p.holdsText(); {
 	case isText && p.IsHex: // The function makes bytes of what it is given.
 		return hex.EncodeToString([]byte(id.String()))
 	case isText, p.content == table.UUIDs && !p.IsHex:
@@ -64,7 +64,7 @@ func (p *place) fromNumber(argument any) any {
 	case isText && p.holds() == table.Numbers:
 		n, _ := strconv.ParseInt(digits, 10, 64)
 		return n
-	case !isText && !p.IsOrdered && (!isInteger || idfield.HoldsText(p.field)) && p.holdsTextNow():
+	case !isText && !p.IsOrdered && (!isInteger || idfield.HoldsText(p.field)) && p.holdsText():
 		return fmt.Sprint(reflect.Indirect(reflect.ValueOf(argument)))
 	}
 	return nil
@@ -80,6 +80,8 @@ func (p *place) byModel(text string, form form) (any, error) {
 		return p.fromOtherText(text, form)
 	case err != nil && (isInt64(text) && idfield.HoldsText(p.field) || !p.isOwn && p.holds() == table.Characters):
 		return nil, nil // It is the stored form, or no id at all.
+	case err != nil && text == "" && !p.IsWritten && p.server.Family != server.Postgres: // as in "@id = '' OR id = @id"
+		return p.noMatch(), nil
 	case err != nil:
 		return nil, err
 	}
@@ -105,8 +107,14 @@ func (p *place) byModel(text string, form form) (any, error) {
 	return ptr(idfield.BoundUUID(uuid.Bytes())), nil
 }
 
-// aboveAnyID equals no id and sorts after all, as text does on SQLite.
-const aboveAnyID = 1e19
+// noMatch stands in for text that is no id, where MySQL would read "3bj" as 3 and "abc" as 0.
+// It equals no id and sorts after all, as such text does on SQLite.
+func (p *place) noMatch() any {
+	if p.server.ComparesAsDoubles && idfield.FormOf(p.field.FieldType) == idfield.Integer {
+		return 1e19
+	}
+	return nil
+}
 
 // fromOtherText is for text that a plain id type need not convert: its digits, or what is no id of that type.
 // Such text may come from a search box, as in "id = ? OR name = ?".
@@ -121,8 +129,8 @@ func (p *place) fromOtherText(text string, form form) (any, error) {
 	case content == table.Uncertain && (!p.isOwn || idfield.HoldsText(p.field)):
 	case form == idText, p.server.Family == server.Postgres: // It would refuse too, and abort the transaction.
 		return nil, cmp.Or(err, p.errNoID(text, "it is empty"))
-	case p.server.ComparesAsDoubles && !isUUID && !p.IsWritten: // It would read "3bj" as 3, and "abc" as 0.
-		return aboveAnyID, nil
+	case !p.IsWritten:
+		return p.noMatch(), nil
 	}
 	return nil, nil
 }
@@ -152,12 +160,15 @@ func (p *place) byTable(text string) (any, error) {
 	if p.hasRows || p.server.LooseTypes && p.field != nil && p.isOwn && p.sendsText() {
 		return nil, nil // SQLite keeps that text in a column of any type.
 	}
+	// A model with no id type may be searched for any text, as in "id = ? OR name = ?".
+	isUnrelated := p.field != nil && p.isOwn && !idfield.IsAdapted(p.field.Schema) && kind.WithPrefixOf(text) == nil
 	u, err := types.ParseUUID(text)
 	switch content := p.holds(); {
+	case content == table.Numbers && isUnrelated:
 	case content == table.UUIDBytes && err == nil && u[6]>>4 == 7 && u[8]>>6 == 0b10:
 		return ptr(idfield.BoundUUID(u.Bytes())), nil
 	case content == table.UUIDBytes && len(text) != 16, content == table.Numbers, content == table.UUIDs && err != nil:
-		return nil, p.errNoID(text, "no model of the statement says how to read it; pass the parsed id")
+		return nil, p.errNoID(text, "no model of the statement says how to read it; name one with Model, or pass the parsed id")
 	}
 	return nil, nil
 }

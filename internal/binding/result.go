@@ -87,6 +87,13 @@ func (s *statement) retypeStrings() {
 		}
 		return
 	}
+	if t == reflect.TypeFor[any]() {
+		for i, field := 0, s.sourceOf(""); field != nil && i < rows; i++ {
+			if id, _ := idfield.Parse(field, row(i).Interface()); id != nil && row(i).CanSet() {
+				row(i).Set(reflect.ValueOf(id))
+			}
+		}
+	}
 	if t == s.Schema.ModelType || t.Kind() != reflect.Struct {
 		return
 	}

@@ -82,6 +82,10 @@ func (s *statement) bindRepeated(arguments []any) {
 	}
 }
 
+// trustedFor is how old a description may be that changes an argument. If
+// the column has been converted since, no error would tell.
+const trustedFor = time.Second
+
 // bind returns what to send for one argument.
 func (s *statement) bind(v sqlscan.Value, argument any) any {
 	form := s.formOf(argument)
@@ -93,7 +97,8 @@ func (s *statement) bind(v sqlscan.Value, argument any) any {
 		return argument
 	}
 	bound, err := p.convert(argument, form)
-	if err != nil && p.column != nil { // The table may have changed since it was described.
+	if p.column != nil && (err != nil || bound != nil && time.Since(p.readAt) > trustedFor) {
+		p.isDoubted = err != nil
 		p.describe(true)
 		bound, err = p.convert(argument, form)
 	}
@@ -118,6 +123,7 @@ type place struct {
 	isOwn bool
 
 	isDescribed bool
+	isDoubted   bool          // the description has led to a refusal
 	column      *table.Column // nil unless it is described
 	content     table.Content
 	readAt      time.Time
@@ -136,7 +142,11 @@ func (p *place) look(t sqlscan.Table, column string, mayDescribe bool) sqlscan.A
 	case !mayDescribe:
 		return sqlscan.Unknown
 	}
-	switch isKnown := p.describe(false); {
+	isKnown := p.describe(false)
+	if column == "" && p.column != nil && model != nil {
+		p.field = fieldOf(model, p.column.Name)
+	}
+	switch {
 	case p.column != nil, !isKnown && p.field != nil:
 		return sqlscan.Has
 	case isKnown:
@@ -193,15 +203,15 @@ func (p *place) describe(again bool) bool {
 		p.column = live.Columns[p.Position]
 	}
 	if p.column != nil {
-		p.content, p.readAt = p.contentOf(conn, again), live.ReadAt
+		p.content, p.readAt = p.contentOf(conn), live.ReadAt
 	}
 	return live.IsKnown()
 }
 
-func (p *place) contentOf(conn table.Conn, again bool) table.Content {
+func (p *place) contentOf(conn table.Conn) table.Content {
 	content, isKnown := p.sampled[p.column]
-	if !isKnown || again {
-		content = conn.ContentOf(p.column, again)
+	if !isKnown || p.isDoubted {
+		content = conn.ContentOf(p.column, p.isDoubted)
 	}
 	if p.server.LooseTypes {
 		if p.sampled == nil {
@@ -212,16 +222,9 @@ func (p *place) contentOf(conn table.Conn, again bool) table.Content {
 	return content
 }
 
-// trustedFor is how old a description may be that makes text of a parsed id. That
-// raises no error if the column has been converted since, and so nothing else would tell.
-const trustedFor = time.Second
-
-// holdsTextNow is false on SQLite unless the column is declared as text too.
-func (p *place) holdsTextNow() bool {
-	if p.holds() == table.Characters && time.Since(p.readAt) > trustedFor {
-		p.describe(true)
-	}
-	return p.content == table.Characters && (!p.server.LooseTypes || table.ParseType(p.column.Type.Name, server.SQLite).Class == table.Text)
+// holdsText is for making text of a parsed id. On SQLite, the column must be declared as text too.
+func (p *place) holdsText() bool {
+	return p.holds() == table.Characters && (!p.server.LooseTypes || table.ParseType(p.column.Type.Name, server.SQLite).Class == table.Text)
 }
 
 // holds returns what the real column keeps.

@@ -21,7 +21,9 @@ func adaptValueOf[T ID](field *schema.Field) {
 		value, zero := valueOf(ctx, row)
 		if pointer, ok := value.(*T); value == nil || ok && pointer == nil {
 			return nil, true
-		} else if len(StringChildren(field)) > 0 {
+		}
+		// FindInBatches applies the field to another struct, in which it may find a string.
+		if _, isID := value.(ID); isID && len(StringChildren(field)) > 0 {
 			return key[T](asText(value).(string)), zero
 		}
 		return value, zero

@@ -77,7 +77,7 @@ func (b *binder) readText(field *schema.Field, text string, written bool) (ID, e
 		return nil, nil
 	case isPublic && !written && text == "" && zero.String() != "":
 		return nil, kind.Invalid(fmt.Errorf("%s: the id is empty; want text such as %q", name(field), zero))
-	case !written && hidesNumber(field) && !(isDigits(text) && b.isFromRelation()):
+	case !written && hidesNumber(field) && (!isDigits(text) || !b.isFromRelation()):
 		id, err := unmarshal(field.IndirectFieldType, text)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name(field), err)

@@ -94,7 +94,8 @@ func (s *Scanner) readKeyword(i int, f *frame) {
 		s.Writes, f.wantsTable = true, k != kwDelete
 		if k == kwInsert {
 			f.insert = f.scope
-		} else if k == kwUpdate {
+		}
+		if k == kwUpdate {
 			f.part = tableList
 		}
 	case k == kwSet && next != nothing:

@@ -127,7 +127,9 @@ func (t *Tables) read(name Name, conn Conn) *Description {
 	switch {
 	case conn.Context.Err() != nil, server.IsBusy(d.Err), errors.Is(d.Err, errNoSpare): // The next statement may do better.
 	case d.IsKnown():
-		d.MayHideTrigger.Store(t.Learn(conn).HidesTriggers && !conn.IsBehindMiddleware())
+		old := t.lookUp(name)
+		wasProbed := old != nil && old.IsKnown() && !old.MayHideTrigger.Load()
+		d.MayHideTrigger.Store(t.Learn(conn).HidesTriggers && !conn.IsBehindMiddleware() && !wasProbed)
 		t.keep(name, kept{Description: d})
 	case d.Err == nil && !conn.IsBehindMiddleware():
 		t.keep(name, kept{d, time.Now().Add(missingFor)})

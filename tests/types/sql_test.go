@@ -220,6 +220,9 @@ func testResults[K interface {
 			routes.Limit(1).Pluck("id", &single).Error, routes.Find(&views).Error))
 		check.Equal(t, append(texts, *pointers[1], single.String, views[1].ID), []string{a.String(), b.String(), b.String(), a.String(), b.String()})
 		check.Equal(t, names(t, routes.Where("id IN ?", texts[:1])), "a")
+		var values []any
+		check.Must(t, routes.Pluck("id", &values).Error)
+		check.Equal(t, values, []any{a, b})
 	})
 }
 

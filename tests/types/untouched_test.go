@@ -103,3 +103,28 @@ func TestAnIDFollowsAColumnThatAnotherProcessConverts(t *testing.T) {
 	time.Sleep(time.Second)
 	check.Equal(t, names(t, db.Table("routes").Where("id = ?", u)), "a")
 }
+
+func TestSearchBoxesAndOptionalFilters(t *testing.T) {
+	testdb.On(t, []string{"sqlite", "mysql", "mariadb"}, func(t *testing.T, d testdb.DB) {
+		db, _ := twoRoutes[types.IDOf[customer]](t, d, 1, 2)
+		check.Equal(t, names(t, db.Model(&Route[types.IDOf[customer]]{}).Where("@id = '' OR id = @id", row{"id": ""})), "a b")
+		search := "sku_1234567890123"
+		check.Equal(t, names(t, db.Model(&Route[int64]{}).Where("id = ? OR name = ? OR name = 'b'", search, search)), "b")
+	})
+}
+
+func TestFindInBatchesIntoStringsEnds(t *testing.T) {
+	type Remark struct{ ID, OwnerID, OwnerType string }
+	type Client struct {
+		ID      OrderID
+		Remarks []Remark `gorm:"polymorphic:Owner"`
+	}
+	db := plugged(t, testdb.New(t, "sqlite").Gorm(t, &Client{}))
+	check.Must(t, db.Create([]Client{{ID: 1}, {ID: 2}, {ID: 3}}).Error)
+	var batch, all []struct{ ID string }
+	check.Must(t, db.Model(&Client{}).FindInBatches(&batch, 2, func(*gorm.DB, int) error {
+		all = append(all, batch...)
+		return map[bool]error{true: errors.New("it does not end")}[len(all) > 3]
+	}).Error)
+	check.Equal(t, all[2].ID, OrderID(3).String())
+}
