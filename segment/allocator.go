@@ -37,9 +37,6 @@ var errOverflow = errors.New("the counter would overflow 64 bits")
 type Store interface {
 	// Reserve grants the n ids first … first+n-1 to this caller alone, durably.
 	// It must be safe for concurrent use, and return when ctx ends.
-	//
-	// A wrapper around a [SQL] store must pass on ctx, or a context derived from
-	// it. The context carries what that store needs to notice lost commits.
 	Reserve(ctx context.Context, name string, n int64) (first int64, err error)
 }
 
@@ -80,7 +77,6 @@ func New(store Store, config Config) *Allocator {
 	config.Step = cmp.Or(config.Step, defaultStep)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	a := &Allocator{store: store, config: config, counters: map[string]*counter{}}
-	a.losses.marks = map[*sqlStore]string{}
 	a.life, a.end = context.WithCancel(context.Background())
 	return a
 }

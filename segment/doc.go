@@ -1,6 +1,6 @@
 // Package segment issues dense ids, 1, 2, 3 and on, from named counters that
-// many processes share. It suits invoice numbers and other short keys, depends
-// on no clock, and needs only the standard library.
+// many processes share. It suits short keys that may have gaps, and needs only
+// the standard library. For invoice numbers, use gormid's gapless tag.
 //
 //	store, err := segment.SQL(ctx, sqlDB, segment.SQLConfig{})
 //	if err != nil {
@@ -23,6 +23,6 @@
 // Give it a pool of its own, and on SQLite a file of its own: a refill needs a
 // connection while its callers may hold them all in transactions.
 //
-// A database can lose its last commits in a failover or a restore. Set
-// [SQLConfig.FailoverGap], and every counter then jumps over the ids that were lost.
+// A database can lose its last commits in a failover or a restore. The SQL store
+// notices, and every counter then jumps over the ids that were lost.
 package segment

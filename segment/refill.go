@@ -26,7 +26,7 @@ type counter struct {
 
 	mu       sync.Mutex
 	cache    cache
-	had      history
+	had      int64     // the highest id that the store has granted
 	wanted   int64     // by the callers that are waiting
 	refill   *job      // in flight, if any
 	failedAt time.Time // zero unless the last refill failed
@@ -46,7 +46,7 @@ func (c *counter) lock() {
 	}
 }
 
-func (c *counter) history() history {
+func (c *counter) history() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.had

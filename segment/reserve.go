@@ -16,30 +16,6 @@ const (
 	steadyMark = time.Hour
 )
 
-// history is what has been granted to this allocator on one counter.
-type history struct {
-	highest int64
-	sql     receipt
-}
-
-// receipt is a SQL store's own record of a grant. A wrapper around that store
-// may have shown the allocator other names or ids.
-type receipt struct {
-	store   *sqlStore // nil if no SQL store took part
-	name    string
-	highest int64
-	base    int64 // the lowest id that any counter could grant at that time
-}
-
-// with returns the history after a grant of n ids. Strict calls may end in any order.
-func (h history) with(g grant, n int64) history {
-	h.highest = max(h.highest, g.first+n-1)
-	if g.sql.store != nil && (g.sql.store != h.sql.store || g.sql.name != h.sql.name || g.sql.highest > h.sql.highest) {
-		h.sql = g.sql
-	}
-	return h
-}
-
 // wentBack reports whether a counter that stands at next would repeat the id highest.
 func wentBack(next, highest int64) bool { return highest > 0 && next <= highest }
 
@@ -47,18 +23,17 @@ func wentBack(next, highest int64) bool { return highest > 0 && next <= highest 
 type request struct {
 	name     string
 	n, floor int64
-	had      history
+	had      int64 // the highest id that this allocator has had
 }
 
 // grant is a store's answer, with the signs of lost commits that it met.
 type grant struct {
 	first    int64
-	wentBack bool // the counter was not above the request's history
+	wentBack bool // the counter was not above what the request had
 
 	// Only the SQL store sets these.
-	sql    receipt
-	mark   string
-	jumped bool
+	mark        string
+	countedLoss bool
 }
 
 // reserve asks the store for n ids above all that it has granted before.
@@ -72,7 +47,7 @@ func (a *Allocator) reserve(ctx context.Context, c *counter, n int64) (block, er
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.had = c.had.with(g, n)
+	c.had = max(c.had, g.first+n-1) // strict calls may end in any order
 	return block{g.first, n}, nil
 }
 
@@ -85,8 +60,8 @@ func (a *Allocator) ask(ctx context.Context, r request) (g grant, err error) {
 	}
 	if err == nil && a.losses.isNews(g, time.Now()) {
 		a.config.Logger.Error("segment: the store may have lost commits in a failover or a restore; "+
-			"lifting each counter above the ids of this process; other ids may repeat unless FailoverGap covers the loss",
-			"counter", r.name, "went_back", g.wentBack, "this_process_made_the_jump", g.jumped)
+			"lifting each counter above the ids of this process; a SQL store's counters also jump, unless it has NoGap",
+			"counter", r.name, "went_back", g.wentBack, "this_process_recorded_it", g.countedLoss)
 		a.liftOthers(r.name)
 	}
 	return g, err
@@ -103,7 +78,7 @@ func (a *Allocator) liftOthers(except string) {
 	counters := slices.Collect(maps.Values(a.counters))
 	a.refills.Go(func() {
 		for _, c := range counters {
-			if had := c.history(); had.highest > 0 && c.name != except && !a.isClosed() {
+			if had := c.history(); had > 0 && c.name != except && !a.isClosed() {
 				ctx, cancel := context.WithTimeout(a.life, storeTimeout)
 				_, _ = a.ask(ctx, request{name: c.name, had: had}) // if it fails, the next refill lifts the counter
 				cancel()
@@ -115,7 +90,7 @@ func (a *Allocator) liftOthers(except string) {
 // lossMonitor decides which signs of lost commits belong to a new loss.
 type lossMonitor struct {
 	mu                    sync.Mutex
-	marks                 map[*sqlStore]string // the last of each store, since a wrapper may have several
+	mark                  string
 	changedAt, reportedAt time.Time
 }
 
@@ -123,13 +98,11 @@ func (m *lossMonitor) isNews(g grant, now time.Time) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	news := g.wentBack
-	if last, known := m.marks[g.sql.store]; g.jumped || known && last != g.mark {
+	if g.countedLoss || m.mark != "" && m.mark != g.mark {
 		news = news || now.Sub(m.changedAt) > steadyMark
 		m.changedAt = now
 	}
-	if g.sql.store != nil {
-		m.marks[g.sql.store] = g.mark
-	}
+	m.mark = g.mark
 	if !news || now.Sub(m.reportedAt) < oneLoss {
 		return false
 	}

@@ -20,10 +20,10 @@ var errRestoring = errors.New("the table has become empty; it is left alone for 
 
 // awaitRestore returns nil when the store may insert a row.
 //
-// Only a store with a FailoverGap fails calls while it waits. The others may
+// Only a store that was given a FailoverGap fails calls while it waits. The others may
 // belong to test suites, which empty their tables all the time.
 func (s *sqlStore) awaitRestore(ctx context.Context) error {
-	if s.base.Load() == 0 {
+	if s.newest.Load() == nil {
 		return nil
 	}
 	for paused := false; ; paused = true {
@@ -36,7 +36,7 @@ func (s *sqlStore) awaitRestore(ctx context.Context) error {
 		now := time.Now()
 		s.emptySince.CompareAndSwap(nil, &now)
 		switch since := s.emptySince.Load(); {
-		case since != nil && now.Sub(*since) >= restoreWait, paused && s.config.FailoverGap == 0:
+		case since != nil && now.Sub(*since) >= restoreWait, paused && s.config.FailoverGap <= 0:
 			return nil
 		case paused:
 			return errRestoring

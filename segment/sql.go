@@ -6,73 +6,83 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/sqltable"
 )
 
-const startTimeout = 15 * time.Second
+const (
+	startTimeout = 15 * time.Second
+	// ownPrefix begins the names of the rows that are no counters.
+	ownPrefix = "gormid:"
+)
+
+// NoGap is a [SQLConfig.FailoverGap] with which counters never jump, so that
+// ids can repeat after a failover or a restore. The store then writes no row
+// of its own, and no description.
+const NoGap = -1
 
 // SQLConfig says where counters are kept. The zero value works.
 type SQLConfig struct {
 	// Table is "table" or "schema.table" in Leaf's format, and is created if it
 	// is missing. Its step column is not read. The default is "leaf_alloc".
 	Table string
-	// NoCreate makes an unknown name ErrUnknownName, not a new counter at 1.
+	// NoCreate makes an unknown name ErrUnknownName, not a new counter.
 	NoCreate bool
-	// FailoverGap is how far every counter jumps when the database may have lost
-	// commits, as in a failover or a restore. Make it more than any one counter
-	// can reserve in the time that may be lost. With 0, a loss is only logged.
+	// FailoverGap is how far each counter jumps when the database may have lost
+	// commits, as in a failover or a restore. With 0, that is 100,000 plus several
+	// times the counter's recent load. See also [NoGap].
 	FailoverGap int64
 }
 
 type sqlStore struct {
 	table  *sqltable.Table
 	config SQLConfig
-	jumps  jumper
 
-	base       atomic.Int64              // the mark row's max_id when last seen, or 1 with no gap; 0 until the table is known to have rows
+	newest     atomic.Pointer[receipt]   // nil until the table is known to have rows
 	emptySince atomic.Pointer[time.Time] // nil unless the table was found empty since then
 }
 
 // SQL returns a store in db, which may be MySQL, MariaDB, Postgres or SQLite.
 // It fails if the table can be neither read nor created, if biz_tag has no
-// unique key, or if FailoverGap is negative.
-//
-// The context bounds start-up only. If the counters are due to jump, SQL waits
-// for that until the context ends.
+// unique key, or if FailoverGap is below NoGap. The context bounds start-up only.
 func SQL(ctx context.Context, db *sql.DB, config SQLConfig) (Store, error) {
-	if config.FailoverGap < 0 {
-		return nil, fmt.Errorf("segment: FailoverGap is %d; it must be 0 or more", config.FailoverGap)
+	if config.FailoverGap < NoGap {
+		return nil, fmt.Errorf("segment: FailoverGap is %d; it must be 0 or more, or NoGap", config.FailoverGap)
 	}
 	s := &sqlStore{config: config}
-	due, err := s.open(ctx, db)
-	if err != nil {
+	if err := s.open(ctx, db); err != nil {
 		return nil, fmt.Errorf("segment: %w", err)
-	}
-	if due {
-		// A program that exits at its first error would otherwise interrupt a long jump at every start.
-		_ = s.jumps.await(ctx, s.jumps.start(ctx, 0)) // if it fails, the first reservation tries again
 	}
 	return s, nil
 }
 
-func (s *sqlStore) open(ctx context.Context, db *sql.DB) (jumpIsDue bool, err error) {
+func (s *sqlStore) jumps() bool { return s.config.FailoverGap != NoGap }
+
+func (s *sqlStore) open(ctx context.Context, db *sql.DB) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if s.table, err = sqltable.Open(ctx, db, sqltable.Counters, s.config.Table); err != nil {
-		return false, err
+		return err
 	}
-	if err := s.table.Ensure(ctx); err != nil || s.config.FailoverGap == 0 {
-		return false, err
+	if err := s.table.Ensure(ctx); err != nil || !s.jumps() {
+		return err
 	}
-	s.jumps.table, s.jumps.gap = s.table, s.config.FailoverGap
-	base, due, err := s.jumps.look(ctx)
-	s.base.Store(base) // so that a store that has granted nothing yet notices an emptied table too
-	return due, err
+	var r row
+	if err = s.read(ctx, r.lookups(sqltable.CounterLossRow, "")...); r.maxID.Valid {
+		s.newest.Store(&receipt{losses: parseLosses(r)}) // so that a store that has granted nothing yet notices an emptied table too
+	}
+	return err
+}
+
+func (s *sqlStore) read(ctx context.Context, lookups ...sqltable.Lookup) error {
+	return s.table.Read(ctx, func(sqltable.Tx) error { return nil }, lookups...)
 }
 
 func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, error) {
@@ -82,10 +92,9 @@ func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, er
 	if n < 1 {
 		return 0, fmt.Errorf("cannot reserve %d ids", n)
 	}
-	note := noteIn(ctx)
-	g, err := s.raise(ctx, request{name: name, n: n, had: history{sql: note.had}})
-	if err == nil {
-		note.add(g)
+	g, err := s.raise(ctx, request{name: name, n: n})
+	if g.countedLoss { // An allocator logs this itself, unless a wrapper is in between.
+		slog.ErrorContext(ctx, "segment: the store may have lost commits in a failover or a restore; every counter jumps")
 	}
 	return g.first, err
 }
@@ -93,90 +102,101 @@ func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, er
 // raise lifts the counter above r.floor and r.had, and reserves r.n ids from
 // there. The database's collation decides which names are one counter.
 func (s *sqlStore) raise(ctx context.Context, r request) (grant, error) {
-	if strings.EqualFold(strings.TrimSpace(r.name), sqltable.CounterMarkRow) {
+	if name := strings.ToLower(strings.TrimSpace(r.name)); name == sqltable.CounterMarkRow || name == sqltable.CounterLossRow {
 		return grant{}, errors.New("that name is kept for gormid's own use; choose another")
 	}
-	if r.had.sql.store != s || r.had.sql.name != r.name { // a wrapper may choose among stores and names
-		r.had.sql = receipt{}
-	}
-	if err := s.jumps.catchUp(ctx); err != nil {
-		return grant{}, err
-	}
-	insertErrs, losses := map[string]error{}, map[string]int64{}
+	insertErrs, countedLoss := map[missingRow]error{}, false
 	for {
-		g, err := s.add(ctx, r, losses)
-		var missing string
+		g, err := s.add(ctx, r)
+		var missing missingRow
 		switch {
 		case err == nil:
-			s.base.Store(max(g.sql.base, 1))
 			s.emptySince.Store(nil)
-			g.jumped = s.jumps.jumped.Swap(false)
+			g.countedLoss = countedLoss
 			return g, nil
 		case errors.Is(err, errLoss):
-			if err := s.jumps.await(ctx, s.jumps.start(ctx, g.sql.base)); err != nil {
-				return grant{}, err
+			counted, err := s.recordLoss(ctx)
+			if err != nil {
+				return grant{}, s.explain(err)
 			}
+			countedLoss = countedLoss || counted
 			continue
-		case errors.Is(err, errNoMarkRow):
-			missing = sqltable.CounterMarkRow
-		case errors.Is(err, ErrUnknownName) && !s.config.NoCreate:
-			missing = r.name
-		default:
-			s.jumps.suspect(ctx)
-			return grant{}, err
+		case !errors.As(err, &missing):
+			return grant{}, s.explain(err)
+		case string(missing) == r.name && s.config.NoCreate:
+			return grant{}, ErrUnknownName
 		}
 		// Another process may insert first, so the next update decides.
 		if insertErr, tried := insertErrs[missing]; tried {
-			return grant{}, cmp.Or(insertErr, err)
+			return grant{}, s.explain(cmp.Or(insertErr, err))
 		}
-		insertErrs[missing] = s.insert(ctx, missing, r.floor)
+		insertErrs[missing] = s.insert(ctx, string(missing), r)
 	}
 }
 
+func (s *sqlStore) explain(err error) error {
+	if s.jumps() && server.IsDenied(err) {
+		return fmt.Errorf("%w; to do without those rights, and let ids repeat after a failover, set FailoverGap to segment.NoGap", err)
+	}
+	return err
+}
+
 // add is Leaf's transaction, in which max_id is the first id not yet granted.
-//
-// It fails with errLoss if the counters must jump first. For each mark under
-// which this request has met a loss, losses has the base of that time.
-func (s *sqlStore) add(ctx context.Context, r request, losses map[string]int64) (g grant, err error) {
+// It fails with errLoss or a missingRow if something else must be written first.
+func (s *sqlStore) add(ctx context.Context, r request) (g grant, err error) {
 	var (
-		had     = r.had.sql
-		stored  sql.NullInt64
-		row     markRow
-		lookups = []sqltable.Lookup{{SQL: "SELECT max_id FROM {table} WHERE biz_tag = ?" + s.table.ForUpdate(), Args: []any{r.name}, Into: &stored}}
-		guarded = s.config.FailoverGap > 0
+		counter, aside row
+		releasedBase   sql.NullInt64
+		k, written     = s.newLook(), receipt{name: r.name}
+		lookups        = counter.lookups(r.name, s.table.ForUpdate())
 	)
-	if guarded { // with no lock, so that counters do not queue on the mark row
-		lookups = append(lookups, row.lookups("")...)
+	if s.jumps() { // with no lock, so that counters do not queue on these rows
+		lookups = slices.Concat(lookups, k.lookups(""), aside.lookups(usageRowOf(r.name), ""))
+		lookups = append(lookups, lookup("max_id", sqltable.CounterMarkRow, "", &releasedBase))
 	}
 	err = s.table.Write(ctx, func(tx sqltable.Tx) error {
-		base := row.base.Int64
-		g = grant{mark: tx.Mark, wentBack: stored.Valid && wentBack(stored.Int64, had.highest), sql: receipt{store: s, name: r.name, base: base}}
-		// One jump covers all that was lost before it. That also ends the loop on a
-		// cluster, where each transaction may have another mark.
-		before, met := losses[tx.Mark]
-		lost := row.mark.String != tx.Mark || g.wentBack && base <= had.base
+		stored, now := counter.maxID.Int64, time.Now()
+		_, hasLoss := s.judge(k, tx)
+		own, used := cutUsage(counter.description.String)
+		isAside := s.jumps() && !hasRoomForUsage(own)
 		switch {
-		case guarded && !row.base.Valid:
-			return errNoMarkRow
-		case guarded && lost && (!met || base <= before):
-			losses[tx.Mark] = base
+		case s.jumps() && !k.losses.maxID.Valid:
+			return missingRow(sqltable.CounterLossRow)
+		case s.jumps() && hasLoss:
 			return errLoss
-		case !stored.Valid:
-			return ErrUnknownName
+		case !counter.maxID.Valid:
+			return missingRow(r.name)
+		case isAside && !aside.maxID.Valid:
+			return missingRow(usageRowOf(r.name))
+		case isAside:
+			_, used = cutUsage(aside.description.String)
 		}
-		floor := max(r.floor, had.highest)
-		if g.first = max(stored.Int64, floor+1, base); floor == math.MaxInt64 || g.first > math.MaxInt64-r.n {
+
+		written.losses = parseLosses(k.losses)
+		floor, from := max(r.floor, r.had), plus(max(stored, releasedBase.Int64), used.jump(written.losses.count, max(0, s.config.FailoverGap), now))
+		g = grant{first: max(from, floor+1), mark: s.markOf(tx), wentBack: wentBack(stored, r.had)}
+		if floor == math.MaxInt64 || from == math.MaxInt64 && from > stored || g.first > math.MaxInt64-r.n {
 			return errOverflow
 		}
-		next := g.first + r.n
-		g.sql.highest = next - 1
-		// A cluster with several primaries locks the row on only one of them.
-		n, err := tx.Exec(ctx, "UPDATE {table} SET max_id = ?, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ? AND max_id = ?", next, r.name, stored.Int64)
-		if err == nil && n == 0 && next != stored.Int64 { // MySQL does not count a row that stays the same
-			return sqltable.ErrConflict
+		written.next = g.first + r.n
+
+		switch record := used.after(r.n, stored, written.next, written.losses.count, now).String(); {
+		case !s.jumps():
+			own = ""
+		case isAside:
+			if err := aside.replace(ctx, tx, usageRowOf(r.name), aside.maxID.Int64, record); err != nil {
+				return err
+			}
+			own = ""
+		default:
+			own += record
 		}
-		return err
+		return counter.replace(ctx, tx, r.name, written.next, own)
 	}, lookups...)
+	if err == nil {
+		written.at = time.Now()
+		s.newest.Store(&written)
+	}
 	return g, err
 }
 
@@ -188,29 +208,36 @@ func (s *sqlStore) wouldCreate(ctx context.Context, name string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	var stored sql.NullInt64
-	lookup := sqltable.Lookup{SQL: "SELECT max_id FROM {table} WHERE biz_tag = ?", Args: []any{name}, Into: &stored}
-	err := s.table.Read(ctx, func(sqltable.Tx) error { return nil }, lookup)
+	err := s.read(ctx, lookup("max_id", name, "", &stored))
 	return !stored.Valid, err
 }
 
-// insert starts a counter above the floor, so that no other process can reserve below it meanwhile.
-func (s *sqlStore) insert(ctx context.Context, name string, floor int64) error {
+// insert adds a row that the request needs.
+func (s *sqlStore) insert(ctx context.Context, name string, r request) error {
 	if err := s.awaitRestore(ctx); err != nil {
 		return err
 	}
+	var (
+		stored       row
+		releasedMark sql.NullString
+	)
 	return s.table.Write(ctx, func(tx sqltable.Tx) error {
 		if err := tx.CheckKey(ctx); err != nil {
 			return err
 		}
-		maxID, description := int64(1), sql.NullString{String: tx.Mark, Valid: name == sqltable.CounterMarkRow}
-		if !description.Valid {
-			maxID = max(floor, 0) + 1
+		maxID, description := int64(1), ""
+		switch l := parseLosses(stored); name {
+		case sqltable.CounterLossRow:
+			l = s.firstLosses(tx, releasedMark)
+			maxID, description = l.base, l.description()
+		case r.name: // It starts above the floor, so that no other process can reserve below that meanwhile.
+			maxID = max(r.floor, 0) + 1
+			if s.jumps() {
+				maxID, description = max(maxID, l.base), usage{losses: l.count}.String()
+			}
 		}
-		// If this store has seen the mark row before, the table has lost it, and may have lost more.
-		if base := s.base.Load(); description.Valid && base > 0 {
-			maxID, description.String = base, lostMark
-		}
-		_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step, description) VALUES (?, ?, ?, ?)", name, maxID, defaultStep, description)
+		_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step, description) VALUES (?, ?, ?, ?)",
+			name, maxID, defaultStep, sql.NullString{String: description, Valid: description != ""})
 		return err
-	})
+	}, append(stored.lookups(sqltable.CounterLossRow, ""), lookup("description", sqltable.CounterMarkRow, "", &releasedMark))...)
 }

@@ -31,11 +31,11 @@ func TestACounterThatMovedAfterItWasReadIsReadAgain(t *testing.T) {
 	answer("now", "1")
 	answer("now", "2")
 	for stored, updated := range []int64{0, 1} {
-		answer("SELECT max_id .* FOR UPDATE.*synchronous_commit", "mark", 1+100*stored, "")
+		answer("SELECT max_id .* FOR UPDATE.*synchronous_commit", "mark", 1+100*stored, nil, "")
 		m.ExpectExec(`SET max_id = \$1, .* AND max_id = \$3`).WithArgs(11+100*stored, "n", 1+100*stored).WillReturnResult(sqlmock.NewResult(0, updated))
 	}
 
-	store, err := segment.SQL(t.Context(), db, segment.SQLConfig{Table: "public.leaf_alloc"})
+	store, err := segment.SQL(t.Context(), db, segment.SQLConfig{Table: "public.leaf_alloc", FailoverGap: segment.NoGap})
 	check.Must(t, err)
 	first, err := store.Reserve(t.Context(), "n", 10)
 	check.Must(t, err)

@@ -2,6 +2,7 @@ package segment_test
 
 import (
 	"context"
+	"log/slog"
 	"testing"
 
 	"github.com/gormid/gormid/internal/testkit/check"
@@ -17,15 +18,15 @@ type wrapper struct {
 	offset int64
 }
 
-func (w wrapper) Reserve(ctx context.Context, name string, n int64) (int64, error) {
-	first, err := w.Store.Reserve(ctx, w.prefix+name, n)
+func (w wrapper) Reserve(_ context.Context, name string, n int64) (int64, error) {
+	first, err := w.Store.Reserve(context.Background(), w.prefix+name, n)
 	return first + w.offset, err
 }
 
 func TestAWrapperKeepsTheProtectionAfterALoss(t *testing.T) {
 	for loss, statement := range map[string]string{
 		"a counter went back": "UPDATE leaf_alloc SET max_id = 2 WHERE biz_tag LIKE '%a'",
-		"the mark changed":    "UPDATE leaf_alloc SET description = 'another', max_id = CASE WHEN biz_tag LIKE '%a' THEN 2 ELSE max_id END",
+		"the mark changed":    "UPDATE leaf_alloc SET description = NULL, max_id = CASE WHEN biz_tag LIKE '%a' THEN 2 ELSE max_id END",
 	} {
 		for kind, w := range map[string]wrapper{"as for metrics": {}, "with other names and ids": {prefix: "tenant:", offset: 1e9}} {
 			t.Run(loss+"/"+kind, func(t *testing.T) {
@@ -34,6 +35,8 @@ func TestAWrapperKeepsTheProtectionAfterALoss(t *testing.T) {
 					log leasetest.Log
 					err error
 				)
+				defer slog.SetDefault(slog.Default())
+				slog.SetDefault(log.Logger())
 				w.Store, err = segment.SQL(t.Context(), db, segment.SQLConfig{FailoverGap: 1000})
 				check.Must(t, err)
 				a := segment.New(w, segment.Config{Strict: true, Logger: log.Logger()})

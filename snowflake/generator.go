@@ -10,7 +10,8 @@ import (
 var (
 	// ErrClosed is returned after Close.
 	ErrClosed = errors.New("snowflake: the generator is closed")
-	// ErrNoNode means that every node in the configured range is held.
+	// ErrNoNode means that every node in the configured range is held, or
+	// after a failover or a restore, that none is sure to be free.
 	ErrNoNode = errors.New("snowflake: no free node")
 	// ErrLayoutMismatch means that the node table records another layout.
 	ErrLayoutMismatch = errors.New("snowflake: layout mismatch")
@@ -46,7 +47,7 @@ type Status struct {
 	Err       error         // why the last renewal failed, or ErrExhausted or ErrClosed
 
 	// Recovering is true for two windows after the database may have lost
-	// commits, and also after the crash of a lone process. Ids come as usual.
+	// commits, also after its restart or the crash of a lone process. Ids come as usual.
 	Recovering bool
 }
 

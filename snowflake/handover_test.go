@@ -3,6 +3,7 @@ package snowflake
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -132,7 +133,9 @@ func TestAProcessThatMayShareItsNodeHandsNothingOver(t *testing.T) {
 			return g
 		},
 		"it found no spare": func(r *rig) *Generator {
-			r.Promote(r.emptyTable(fourNodes))
+			r.Restart()
+			r.lease(fourNodes)
+			r.Restart()
 			return r.leaseMany(2, fourNodes)[1]
 		},
 	} {
@@ -144,6 +147,25 @@ func TestAProcessThatMayShareItsNodeHandsNothingOver(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAProcessThatLeavesADoubtfulNodeHandsItsNextOneOver(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.Restart()
+		check.Must(t, r.lease(fourNodes).Close())
+		r.Restart()
+		both := r.leaseMany(2, fourNodes)
+		onSpare, doubtful := both[0], both[1]
+		check.Must(t, onSpare.Close())
+
+		rows := r.All()
+		taken := &rows[slices.IndexFunc(rows, func(row lease.Row) bool { return row.Node == int64(doubtful.Status().Node) })]
+		taken.Version, taken.Hi = 1, taken.Hi+1
+		r.Restore(rows)
+		time.Sleep(21 * time.Second)
+		check.Must(t, doubtful.Close())
+		check.Equal(t, []any{doubtful.Status().Node, strings.Contains(r.row(3).Host, "handover")}, []any{3, true})
+	})
 }
 
 func TestASilentTableStartsRecovery(t *testing.T) {
@@ -258,5 +280,34 @@ func TestProcessesThatCloseTogetherAfterALossAllHandOver(t *testing.T) {
 		first = func() { check.Must(t, quick.Close()) }
 		check.Must(t, late.Close())
 		check.Equal(t, slices.Sorted(slices.Values(nodesOf(r.leaseMany(2, fourNodes)...))), slices.Sorted(slices.Values(nodesOf(late, quick))))
+	})
+}
+
+// landsLate answers a renewal with an error, and lets it land just before the next write.
+type landsLate struct {
+	*rig
+	pending *func()
+}
+
+func (l landsLate) Swap(ctx context.Context, guard lease.Guard, version int64, row lease.Row) (bool, error) {
+	switch {
+	case row.Node < 0:
+	case !row.Released:
+		*l.pending = func() { _, _ = l.Memory.Swap(ctx, guard, version, row) }
+		return false, errDown
+	case *l.pending != nil:
+		(*l.pending)()
+	}
+	return l.rig.Swap(ctx, guard, version, row)
+}
+
+func TestCloseGivesTheNodeBackThoughARenewalLandsMeanwhile(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		cfg, _ := LeaseConfig{Layout: early2000(), Window: time.Minute}.resolved()
+		g, err := leaseFrom(t.Context(), landsLate{r, new(func())}, cfg, r.host())
+		check.Must(t, err)
+		time.Sleep(21 * time.Second)
+		check.Must(t, g.Close())
+		check.Equal(t, r.row(g.Status().Node).Released, true)
 	})
 }

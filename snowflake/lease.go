@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -55,8 +56,9 @@ type LeaseConfig struct {
 // configuration is invalid, or if the table cannot be made or written or has
 // no unique key.
 //
-// An in-memory SQLite database cannot be shared with another process, so
-// nothing is leased there: all such generators of one layout draw from one
+// For a SQLite file, the lease is kept in a file beside it, whose name ends in
+// "-gormid". An in-memory SQLite database cannot be shared with another process,
+// so nothing is leased there: all such generators of one layout draw from one
 // sequence on FirstNode.
 func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error) {
 	cfg, err := cfg.resolved()
@@ -65,30 +67,51 @@ func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	var (
-		h        = realHost(cfg.Logger)
-		table    *sqltable.Table
-		inMemory bool
-	)
+	h := realHost(cfg.Logger)
+	var store lease.Store
 	err = h.keepTrying(ctx, slowestRetry, func(ctx context.Context) (err error) {
-		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-		defer cancel()
-		if table, err = sqltable.Open(ctx, db, sqltable.Nodes, cfg.Table); err == nil {
-			inMemory, err = table.InMemory(ctx)
-		}
+		store, err = openStore(ctx, db, cfg)
 		return err
 	})
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("snowflake: %w", err)
-	case inMemory:
+	case store == nil:
 		return processWide(cfg)
 	}
-	g, err := leaseFrom(ctx, lease.SQL{Table: table}, cfg, h)
-	if err == nil {
-		openLeases.add(ctx, g)
+	g, err := leaseFrom(ctx, store, cfg, h)
+	if err != nil {
+		closeStore(store)
+		return nil, err
 	}
-	return g, err
+	openLeases.add(ctx, g)
+	return g, nil
+}
+
+// openStore returns nil for a database in memory.
+func openStore(ctx context.Context, db *sql.DB, cfg LeaseConfig) (lease.Store, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	table, err := sqltable.Open(ctx, db, sqltable.Nodes, cfg.Table)
+	if err != nil {
+		return nil, err
+	}
+	if file, isSQLite, err := table.File(ctx); err != nil || isSQLite && file == "" {
+		return nil, err
+	}
+	home := lease.SQL{Table: table}
+	beside, err := table.Beside(ctx, true)
+	if beside == nil {
+		return home, err
+	}
+	return &lease.Beside{SQL: lease.SQL{Table: beside}, Home: home, Layout: cfg.Layout.record()}, nil
+}
+
+// closeStore closes only a pool that openStore has opened.
+func closeStore(store lease.Store) {
+	if closer, ok := store.(io.Closer); ok {
+		_ = closer.Close() // It has no idle connection that could fail to close.
+	}
 }
 
 // resolved checks c and fills in its defaults. A zero Window stays, and means one that grows.

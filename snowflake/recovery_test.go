@@ -195,11 +195,44 @@ func TestAProcessWhoseWindowEndedDoesNotTrustItsRow(t *testing.T) {
 	})
 }
 
-func TestWithNoSpareFreeAClaimTakesAnyNodeAndSaysSo(t *testing.T) {
+func TestAfterEvidenceAClaimWithNoSpareIsRefusedUntilRecoveryEnds(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
+		r.lease(fourNodes)
+		r.ChangeMark()
+		r.lease(fourNodes)
+		_, err := r.tryLease(fourNodes)
+		check.ErrorIs(t, err, ErrNoNode)
+		check.ErrorHas(t, err, "recovery ends in 2m0s")
+		time.Sleep(2 * time.Minute)
+		r.lease(fourNodes)
+	})
+}
+
+func TestARestartStartsRecoveryOnceAndAFailoverThenTakesTheOtherSpares(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		cfg := LeaseConfig{Nodes: 8, Window: time.Minute}
+		r.Restart()
+		first := r.lease(cfg)
+		check.Equal(t, first.Status().Recovering, false)
+		backup := r.All()
+
+		r.Restart()
+		afterRestart := r.lease(cfg)
+		r.Promote(backup)
+		afterFailover := r.lease(cfg)
+		check.Equal(t, nodesOf(afterRestart, afterFailover), []int{7, 3})
+
+		time.Sleep(5 * time.Minute)
+		check.Equal(t, []bool{first.Status().Recovering, r.lease(cfg).Status().Recovering}, []bool{false, false})
+	})
+}
+
+func TestOnASuspicionAClaimWithNoSpareTakesAnyNodeAndSaysSo(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.Restart()
 		old := r.lease(fourNodes)
 		node := old.Status().Node
-		r.ChangeMark()
+		r.Restart()
 		r.leaseMany(2, fourNodes)
 		check.Equal(t, r.logged("no spare node is free"), 1)
 
@@ -212,7 +245,10 @@ func TestWithNoSpareFreeAClaimTakesAnyNodeAndSaysSo(t *testing.T) {
 		if now := old.Status().Node; now != node && now != 3 {
 			t.Errorf("node %d was left for node %d", node, now)
 		}
-		check.Equal(t, r.logged("no spare node is free"), 3)
+		// There is one spare. The process that had it may have lost it to another, and then has no node to keep.
+		if n := r.logged("no spare node is free"); n != 2 && n != 3 {
+			t.Errorf("%d claims said that they had no spare", n)
+		}
 	})
 }
 
@@ -237,7 +273,7 @@ func TestAMarkThatFlipsAllTheTimeIsHarmlessAndLogsOnlyClaimsWithNoSpare(t *testi
 		}
 		check.Equal(t, steady(t, generators[0], time.Hour), 0)
 		wantApart(t, generators...)
-		if r.logged("level=") > 8 || r.logged("no spare node is free") != 6 {
+		if r.logged("level=") > 9 || r.logged("no spare node is free") != 6 {
 			t.Error(r.log.String())
 		}
 	})

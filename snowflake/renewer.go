@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
+	"github.com/gormid/gormid/internal/recent"
 	"github.com/gormid/gormid/internal/sqltable"
 )
 
@@ -43,13 +45,21 @@ func (r *renewer) start(ctx context.Context) error {
 	ctx, r.cancel = context.WithCancel(context.Background())
 	r.stopped = make(chan error, 1)
 	go func() {
-		r.run(ctx)
-		r.stopped <- r.release()
+		var err error
+		if r.run(ctx) {
+			err = r.release()
+		}
+		closeStore(r.holder.Store)
+		r.stopped <- err
 	}()
 	return nil
 }
 
-func (r *renewer) run(ctx context.Context) {
+// warnedOfClosedPool keeps a test suite, which leaves a generator open in each test, to one warning.
+var warnedOfClosedPool recent.Set[*slog.Logger]
+
+// run renews until ctx ends, or until the pool is closed, after which there is nothing to release with.
+func (r *renewer) run(ctx context.Context) (canRelease bool) {
 	logger, failing := r.source.host.logger, false
 	for wait := r.interval(); r.source.host.pause(ctx, wait); {
 		began := r.source.elapsed()
@@ -57,7 +67,14 @@ func (r *renewer) run(ctx context.Context) {
 		took := r.source.elapsed() - began
 		switch {
 		case ctx.Err() != nil:
-			return
+			return true
+		case errors.Is(err, lease.ErrPoolClosed):
+			r.source.fail(err, false)
+			if !warnedOfClosedPool.Has(logger) {
+				warnedOfClosedPool.Add([]*slog.Logger{logger})
+				logger.Warn("snowflake: the database was closed before its generator or plugin, so the lease ends; call their Close first")
+			}
+			return false
 		case err == nil:
 			if failing {
 				logger.Info("snowflake: the lease is renewed again")
@@ -75,6 +92,7 @@ func (r *renewer) run(ctx context.Context) {
 			failing, wait = true, firstRetry
 		}
 	}
+	return true
 }
 
 // interval leaves two thirds of the window for trouble. Clocks are checked at
@@ -161,6 +179,7 @@ func (r *renewer) explain(err error, now time.Time) error {
 		c     = r.config
 		full  lease.FullError
 		other lease.LayoutError
+		wary  lease.RecoveryError
 	)
 	switch {
 	case errors.As(err, &full):
@@ -168,6 +187,11 @@ func (r *renewer) explain(err error, now time.Time) error {
 		return sqltable.Permanent(fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, unless its holder renews it; "+
 			"close generators before exit, widen the node range or shorten Window",
 			ErrNoNode, c.FirstNode, c.FirstNode+c.Nodes-1, c.Table, frees.Sub(now).Round(time.Millisecond), stamp(frees)))
+	case errors.As(err, &wary):
+		ends := c.Layout.startOf(wary.End)
+		return sqltable.Permanent(fmt.Errorf("%w: %s may have forgotten running processes in a failover or a restore, and no spare node is free; "+
+			"recovery ends in %v, at %s; until then, stop a process before you start another, or widen the node range",
+			ErrNoNode, c.Table, ends.Sub(now).Round(time.Millisecond), stamp(ends)))
 	case errors.As(err, &other):
 		return sqltable.Permanent(fmt.Errorf("%w: %s records %s, but this process has %s; use the recorded layout, or another Table for a separate id space",
 			ErrLayoutMismatch, c.Table, other.Stored, c.Layout.record()))

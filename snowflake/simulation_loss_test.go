@@ -10,10 +10,10 @@ import (
 	"github.com/gormid/gormid/internal/lease"
 )
 
-// TestSimulationOfLostCommits adds failovers, restores and redeploys to the faults
-// of TestSimulation. It stays within the limits that docs/uniqueness.md states:
-// clocks are right, and one recovery ends before the next loss. An id may repeat
-// only after a process has logged that it ran out of nodes.
+// TestSimulationOfLostCommits adds failovers, restores, restarts, copies and redeploys to the
+// faults of TestSimulation. It stays within the limits that docs/uniqueness.md states: clocks are
+// right, and one recovery ends before the next loss, though a failover may follow a restart. An id
+// may repeat only after a process has logged that it ran out of nodes.
 //
 // A crowded schedule has more processes than spares, but no other faults. Its
 // redeploys must never run out of nodes, so it has no such excuse.
@@ -29,9 +29,13 @@ func TestSimulationOfLostCommits(t *testing.T) {
 			w.config.FirstNode, w.config.Nodes, w.config.Window = 0, 32, 5*time.Second
 			w.losesCommits, w.calmAt = true, time.Now().Add(time.Minute)
 			machines := 4
+			if seed%2 == 1 { // with room for a restart and a failover, each in its half of the spares
+				w.config.Layout.NodeBits, w.config.Nodes = 7, 128
+			}
 			if w.crowded = seed%4 == 0; w.crowded {
 				machines, w.config.Nodes, w.config.Window = 9, 16, 15*time.Second
 			}
+			w.store.Restart()
 			for range machines {
 				w.tasks.Go(func() { w.machine(true) })
 			}
@@ -50,7 +54,11 @@ func TestSimulationOfLostCommits(t *testing.T) {
 }
 
 func (w *world) ranOutOfNodes() bool {
-	return w.losesCommits && !w.crowded && w.log.Count("no spare node is free")+w.log.Count("nearly full") > 0
+	signs := w.log.Count("no spare node is free") + w.log.Count("nearly full")
+	if w.config.Nodes == 128 {
+		signs += w.log.Count("half of the spare nodes")
+	}
+	return w.losesCommits && !w.crowded && signs > 0
 }
 
 func (w *world) snapshot() lease.Snapshot {
@@ -65,7 +73,7 @@ func (w *world) loseCommits(losses map[string]int) {
 	for ; w.faulty(); time.Sleep(w.upTo(time.Second)) {
 		s := w.snapshot()
 		now, recovery := l.tickAt(time.Now()), s.Recovery()
-		if recovery.Mark != s.Mark {
+		if recovery.Mark != s.Mark || s.Row(lease.StartNode).PID != s.Started {
 			continue
 		}
 		history = append(history, s.Rows)
@@ -77,6 +85,20 @@ func (w *world) loseCommits(losses map[string]int) {
 		case w.random(2) == 0 && fellSilent(old, now):
 			losses["old copy"]++
 			w.startCopy(old)
+		case w.random(5) == 0:
+			losses["restart"]++
+			w.store.Restart()
+		case w.random(4) == 0:
+			losses["copied folder"]++
+			w.store.Restart(old...)
+		case w.random(2) == 0 && w.config.Nodes == 128:
+			losses["restart, then a failover"]++
+			w.store.Restart()
+			w.redeploy()
+			w.startExtra(2)
+			time.Sleep(w.upTo(2 * w.config.Window))
+			w.store.Promote(history[len(history)-1])
+			w.startExtra(2)
 		case w.random(3) == 0:
 			losses["replica"]++ // a few seconds behind
 			w.store.Promote(history[max(0, len(history)-1-int(w.random(10)))])
@@ -99,8 +121,10 @@ func (w *world) loseCommits(losses map[string]int) {
 // fellSilent reports whether rows were copied while a process ran, and all their windows have ended.
 func fellSilent(rows []lease.Row, now int64) bool {
 	ends := map[bool]int64{}
-	for _, row := range rows[2:] {
-		ends[row.Released] = max(ends[row.Released], row.Hi)
+	for _, row := range rows {
+		if row.Node >= 0 {
+			ends[row.Released] = max(ends[row.Released], row.Hi)
+		}
 	}
 	return ends[true] < ends[false] && ends[false] < now
 }
@@ -120,6 +144,18 @@ func (w *world) startCopy(rows []lease.Row) {
 		}
 	}
 	w.set(func() { w.copyStarted = time.Time{} })
+}
+
+// startExtra starts some processes that run for about a window.
+func (w *world) startExtra(n int) {
+	for range n {
+		w.tasks.Go(func() {
+			if p, g, err := w.start(); err == nil {
+				time.AfterFunc(w.config.Window+w.upTo(2*w.config.Window), func() { _ = g.Close() })
+				p.work(g, false)
+			}
+		})
+	}
 }
 
 // redeploy makes the running processes close, one after another. Their machines then start new ones.

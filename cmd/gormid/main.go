@@ -9,7 +9,9 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -81,11 +83,32 @@ func run(c console, args []string) int {
 		fmt.Fprint(c.out, cmd.help(flags))
 		return 0
 	case errors.As(err, new(usageError)):
-		fmt.Fprintf(c.err, "gormid %s: %v\nRun \"gormid %[1]s --help\" for usage.\n", cmd.name, err)
+		fmt.Fprintf(c.err, "gormid %s: %v\nRun \"gormid %[1]s --help\" for usage.\n", cmd.name, escapedLines(err))
 		return exitUsage
 	}
-	fmt.Fprintf(c.err, "gormid %s: %v\n", cmd.name, err)
+	fmt.Fprintf(c.err, "gormid %s: %v\n", cmd.name, escapedLines(err))
 	return exitFailure
+}
+
+// escaped keeps text from a database or an argument from steering the terminal.
+func escaped(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+func escapedLines(err error) string {
+	lines := strings.Split(err.Error(), "\n")
+	for i := range lines {
+		lines[i] = escaped(lines[i])
+	}
+	return strings.Join(lines, "\n")
 }
 
 // parse takes flags before, between and after the arguments, up to a "--".

@@ -183,10 +183,15 @@ func TestDDLNewAndNodes(t *testing.T) {
 		g, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{FirstNode: 4, Nodes: 1})
 		check.Must(t, err)
 		defer g.Close()
-		testdb.Exec(t, db, "INSERT INTO gormid_nodes SELECT 5, 1, 999, released, layout, 'gone', 7 FROM gormid_nodes WHERE node = 4")
+		testdb.Exec(t, d.Leases().SQL(t), "INSERT INTO gormid_nodes SELECT 5, 1, 999, released, layout, 'gone\x1b[2J', 7 FROM gormid_nodes WHERE node = 4")
 		wantMatch(t, succeed(t, "nodes", "--dsn", dsnOf(t, d.ReadOnly())),
-			`\n3 +released +20\S+Z .* spare\n4 +held +20\S+Z .* `+strconv.Itoa(os.Getpid())+`\n5 +expired +2010-11-04T01:42:55Z +gone +7\n$`)
+			`\n3 +released +20\S+Z .* spare\n4 +held +20\S+Z .* `+strconv.Itoa(os.Getpid())+`\n5 +expired +2010-11-04T01:42:55Z +gone\\x1b\[2J +7\n$`)
 	})
+}
+
+func TestControlCharactersInAnArgumentDoNotReachTheTerminal(t *testing.T) {
+	r := gormid("", "new", "--node", "1", "--layout", "twitter,\x1b[2J=1")
+	check.Equal(t, []bool{r.code == exitUsage, strings.Contains(r.err, "\x1b")}, []bool{true, false})
 }
 
 func TestNodesMakesNoFile(t *testing.T) {

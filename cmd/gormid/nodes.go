@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"flag"
 	"fmt"
 	"io"
@@ -29,7 +31,7 @@ func setupNodes(flags *flag.FlagSet) func(console, []string) error {
 		defer db.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 		defer cancel()
-		table, err := sqltable.Open(ctx, db, sqltable.Nodes, name)
+		table, err := openNodes(ctx, db, name)
 		if err != nil {
 			return err
 		}
@@ -43,6 +45,16 @@ func setupNodes(flags *flag.FlagSet) func(console, []string) error {
 		}
 		return printNodes(c.out, s, l, now)
 	}
+}
+
+// openNodes finds the table that is leased from, which for SQLite is in a file of its own.
+func openNodes(ctx context.Context, db *sql.DB, name string) (*sqltable.Table, error) {
+	table, err := sqltable.Open(ctx, db, sqltable.Nodes, name)
+	if err != nil {
+		return nil, err
+	}
+	beside, err := table.Beside(ctx, false)
+	return cmp.Or(beside, table), err
 }
 
 // layoutAndTime returns the layout that the rows record, if there are any, and the database's time.
@@ -64,7 +76,7 @@ func printNodes(w io.Writer, s lease.Snapshot, l snowflake.Layout, now time.Time
 		if recovery.Mark != "" && recovery.Mark != s.Mark {
 			state = "the server or the table has changed; the next reservation starts recovery"
 		}
-		fmt.Fprintf(out, "Layout: %s\nRecovery: %s\n\n", s.Rows[0].Layout, state)
+		fmt.Fprintf(out, "Layout: %s\nRecovery: %s\n\n", escaped(s.Rows[0].Layout), state)
 	}
 	fmt.Fprintln(out, "NODE\tSTATE\tUNTIL\tHOST\tPID")
 	for _, row := range s.Rows {
@@ -81,7 +93,7 @@ func printNodes(w io.Writer, s lease.Snapshot, l snowflake.Layout, now time.Time
 		if row.Hi == 0 { // released before its first id
 			end = "-"
 		}
-		fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%d", row.Node, state, end, row.HostName(), row.PID)
+		fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%d", row.Node, state, end, escaped(row.HostName()), row.PID)
 		if lease.IsSpare(row.Node) { // last, so that the other columns keep their places
 			fmt.Fprint(out, "\tspare")
 		}

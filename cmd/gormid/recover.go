@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
@@ -58,7 +59,7 @@ func setupRecover(flags *flag.FlagSet) func(console, []string) error {
 }
 
 func recoverNodes(ctx context.Context, out io.Writer, db *sql.DB, name string) error {
-	table, err := sqltable.Open(ctx, db, sqltable.Nodes, name)
+	table, err := openNodes(ctx, db, name)
 	if err != nil {
 		return err
 	}
@@ -87,28 +88,33 @@ func recoverNodes(ctx context.Context, out io.Writer, db *sql.DB, name string) e
 	}
 }
 
-// recoverCounters erases the stored mark, so that the next reservation sees a change.
+// recoverCounters spoils the stored marks, so that the next reservation sees a change.
 func recoverCounters(ctx context.Context, out io.Writer, db *sql.DB, name string) error {
 	table, err := sqltable.Open(ctx, db, sqltable.Counters, name)
 	if err != nil {
 		return err
 	}
-	err = table.Read(ctx, func(tx sqltable.Tx) error {
-		return tx.QueryRow(ctx, "SELECT max_id FROM {table} WHERE biz_tag = ?", sqltable.CounterMarkRow).Scan(new(int64))
-	})
-	if sqltable.IsMissing(err) || errors.Is(err, sql.ErrNoRows) {
-		return fmt.Errorf("%w: %s records no FailoverGap; check --segment-table, or if its counters went back, "+
-			"Advance each past the highest id that was issued", errNothingToRecover, name)
-	}
-	if err == nil {
-		err = table.Write(ctx, func(tx sqltable.Tx) error {
-			_, err := tx.Exec(ctx, "UPDATE {table} SET description = 'recover' WHERE biz_tag = ?", sqltable.CounterMarkRow)
-			return err
-		})
-	}
-	if err != nil {
+	var losses sql.NullString
+	stored := sqltable.Lookup{SQL: "SELECT description FROM {table} WHERE biz_tag = ?" + table.ForUpdate(), Args: []any{sqltable.CounterLossRow}, Into: &losses}
+	err = table.Write(ctx, func(tx sqltable.Tx) error {
+		const set = "UPDATE {table} SET description = ? WHERE biz_tag = ?"
+		write := set
+		if !losses.Valid {
+			write = "INSERT INTO {table} (description, biz_tag, max_id, step) VALUES (?, ?, 1, 1000)"
+		}
+		_, counts, _ := strings.Cut(losses.String, " ")
+		_, err := tx.Exec(ctx, write, sqltable.LostMark+" "+counts, sqltable.CounterLossRow)
+		if err == nil {
+			_, err = tx.Exec(ctx, set, sqltable.LostMark, sqltable.CounterMarkRow)
+		}
+		return err
+	}, stored)
+	if sqltable.IsMissing(err) {
+		return fmt.Errorf("%w: there is no table %s; check --segment-table, or if it was lost, "+
+			"Advance each counter past the highest id that was issued", errNothingToRecover, name)
+	} else if err != nil {
 		return fmt.Errorf("table %s: %w", name, err)
 	}
-	_, err = fmt.Fprintf(out, "%s: every counter jumps by FailoverGap at the next reservation\n", name)
+	_, err = fmt.Fprintf(out, "%s: every counter jumps at its next reservation, unless its store has NoGap\n", name)
 	return err
 }

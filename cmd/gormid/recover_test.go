@@ -17,7 +17,7 @@ func TestRecover(t *testing.T) {
 		check.Equal(t, r.code, exitFailure)
 		wantMatch(t, r.err, "nothing to recover: gormid_nodes records no lease")
 
-		store, err := segment.SQL(t.Context(), db, segment.SQLConfig{FailoverGap: 1000})
+		store, err := segment.SQL(t.Context(), db, segment.SQLConfig{})
 		check.Must(t, err)
 		reserve := func() int64 {
 			first, err := store.Reserve(t.Context(), "n", 1)
@@ -29,14 +29,14 @@ func TestRecover(t *testing.T) {
 		wantMatch(t, r.out, "leaf_alloc: every counter jumps")
 		wantMatch(t, r.err, "warning: .* records no lease.*gormid new snowflake")
 		check.Equal(t, []int{r.code, gormid("", "recover", "--dsn", dsn, "--table", "typo").code}, []int{0, exitFailure})
-		check.Equal(t, []int64{reserve(), reserve()}, []int64{1002, 1003})
+		check.Equal(t, []int64{reserve(), reserve()}, []int64{100_006, 100_007})
 
 		succeed(t, "new", "--dsn", dsn)
 		wantMatch(t, succeed(t, "nodes", "--dsn", dsn), "\nRecovery: none\n")
 		r = gormid("", "recover", "--dsn", dsn, "--segment-table", "typo")
 		check.Equal(t, r.code, exitFailure)
-		wantMatch(t, r.err, "typo records no FailoverGap")
-		testdb.Exec(t, db, "DELETE FROM gormid_nodes WHERE node = -2") // as the first release leaves the table
+		wantMatch(t, r.err, "there is no table typo")
+		testdb.Exec(t, d.Leases().SQL(t), "DELETE FROM gormid_nodes WHERE node = -2") // as the first release leaves the table
 		for range 2 {
 			wantMatch(t, succeed(t, "recover", "--dsn", dsn), `^gormid_nodes: new processes take spare nodes until 20\S+Z\n`)
 		}

@@ -10,12 +10,12 @@ import (
 func TestRandomFreeReachesExactlyTheFreeNodesOfAClass(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
-		h, c := Holder{First: random.Int64N(9), Count: 1 + random.Int64N(14)}, class(random.IntN(2) == 0)
+		h, c := Holder{First: random.Int64N(9), Count: 1 + random.Int64N(24)}, []class{ordinary, spare, forEvidence, forSuspicion}[random.IntN(4)]
 		var taken, want, got []int64
 		for node := h.First; node < h.First+h.Count; node++ {
 			if random.IntN(2) == 0 {
 				taken = append(taken, node)
-			} else if classOf(node) == c {
+			} else if c.has(node) {
 				want = append(want, node)
 			}
 		}

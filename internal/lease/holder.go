@@ -55,12 +55,12 @@ type Holder struct {
 	unacknowledged []write // the attempts since held whose outcome is unknown
 	blocked        *Row    // the row as it stood when a write to it timed out
 
-	recovery          Recovery
-	lossNoticed       bool  // of the held write
-	lossUnrecorded    bool  // recovery must start, and the table does not say so yet
-	silenceUnrecorded bool  // the same, because the table was silent
-	rebuildAt         int64 // the tick at which to stop waiting for a restore
-	doubtEnd          int64 // before this tick, a forgotten process may be on the held node
+	recovery    Recovery
+	lossNoticed bool  // of the held write
+	unrecorded  signs // recovery must start, and the table does not say so yet
+	started     int64 // the latest start of the server that this process has acted on
+	rebuildAt   int64 // the tick at which to stop waiting for a restore
+	doubtEnd    int64 // before this tick, a forgotten process may be on the held node
 }
 
 // Reserve returns a window that reaches at least to tick hi. If that is on
@@ -68,7 +68,7 @@ type Holder struct {
 func (h *Holder) Reserve(ctx context.Context, hi int64) (Window, error) {
 	window, err := h.reserve(ctx, hi)
 	if errors.Is(err, ErrChanged) {
-		h.lossUnrecorded = true
+		h.unrecorded.change = true
 		window, err = h.reserve(ctx, hi)
 	}
 	return window, err
@@ -100,27 +100,46 @@ func (h *Holder) reserve(ctx context.Context, hi int64) (Window, error) {
 		return Window{}, err
 	}
 	window, err := h.write(ctx, h.guard(s, now), row, hi)
-	switch stayed := before.version != 0 && before.window.Node == row.Node; {
-	case err != nil || classOf(row.Node) == h.wanted(now) || !h.hasSpares():
-	case h.recovery.Active(now) && !row.handedOver(s.Mark, now):
-		h.doubtEnd = h.recovery.End
-		h.Logger.Error("snowflake: no spare node is free during recovery, so this process took an ordinary one "+
-			"and may repeat ids; widen the node range", "node", row.Node)
-	case !h.recovery.Active(now) && !stayed:
-		h.Logger.Warn("snowflake: the node range is nearly full, so this process took a spare node; "+
-			"widen the range, or a failover may repeat ids", "node", row.Node)
+	if err == nil {
+		h.judgeChoice(s, row, before.version != 0 && before.window.Node == row.Node, now)
 	}
 	return window, err
 }
 
+// judgeChoice logs a claim that had to take a less safe node than it wanted.
+func (h *Holder) judgeChoice(s Snapshot, old Row, stayed bool, now int64) {
+	if !stayed {
+		h.doubtEnd = 0
+	}
+	wanted, isRecovering := h.preferences(now)[0], h.recovery.Active(now)
+	switch {
+	case wanted.has(old.Node), !h.hasSpares(), isRecovering && old.handedOver(s.Mark, now):
+	case isRecovering && !IsSpare(old.Node):
+		h.doubtEnd = h.recovery.End
+		h.Logger.Error("snowflake: no spare node is free during recovery, so this process took an ordinary one "+
+			"and may repeat ids; widen the node range", "node", old.Node)
+	case stayed, h.size(wanted) == 0, isRecovering && h.recovery.Cause == Unknown:
+	case isRecovering:
+		h.Logger.Warn("snowflake: half of the spare nodes are taken, so a restart and a failover close together may repeat ids; "+
+			"widen the node range", "node", old.Node)
+	default:
+		h.Logger.Warn("snowflake: the node range is nearly full, so this process took a spare node; "+
+			"widen the range, or a failover may repeat ids", "node", old.Node)
+	}
+}
+
 // guard returns what a write must find in the table. A choice that was made in
 // recovery is already the careful one, and needs no guard. That lets a process make
-// progress where each transaction reaches another primary.
+// progress where each transaction reaches another primary. But after a mere suspicion,
+// a new mark calls for the other spares.
 func (h *Holder) guard(s Snapshot, now int64) Guard {
-	if h.recovery.Active(now) {
-		return Guard{}
+	switch {
+	case !h.recovery.Active(now):
+		return s.Guard()
+	case h.recovery.Cause == Suspicion:
+		return Guard{s.Mark, anyEnd}
 	}
-	return s.Guard()
+	return Guard{}
 }
 
 // read returns a snapshot that has this process's layout in its layout row. It

@@ -36,6 +36,15 @@ func (r Row) handedOver(mark string, now int64) bool {
 // process. The next claim then needs no spare.
 func (h *Holder) Release(ctx context.Context, last int64) error {
 	h.blocked = nil // Close may itself have cut a write short, and there is no other node to turn to
+	err := h.release(ctx, last)
+	// That write may land after the read, or another process may start recovery just then.
+	for tries := 1; tries < 4 && errors.Is(err, ErrRace); tries++ {
+		err = h.release(ctx, last)
+	}
+	return err
+}
+
+func (h *Holder) release(ctx context.Context, last int64) error {
 	held := h.held.window
 	s, err := h.Store.Read(ctx, held.Node, held.Node)
 	if err != nil {
@@ -45,9 +54,6 @@ func (h *Holder) Release(ctx context.Context, last int64) error {
 	if s.Row(LayoutNode).Layout == h.Layout && h.Now() <= held.Hi {
 		// This process may not have looked at the table since the loss.
 		if err := h.assess(ctx, s); err != nil && h.hidesLoss(s) {
-			if errors.Is(err, ErrRace) { // most likely, another process has just started recovery
-				return h.Release(ctx, last)
-			}
 			return err
 		}
 		// The row may name another process: the loss can have taken it back to an earlier holder.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/sqltable"
 )
 
@@ -17,6 +18,9 @@ type SQL struct {
 
 // Now implements Store.
 func (s SQL) Now(ctx context.Context) (time.Time, error) {
+	if s.Table.IsClosed() {
+		return time.Time{}, sqltable.Permanent(ErrPoolClosed)
+	}
 	return s.Table.Now(ctx)
 }
 
@@ -30,7 +34,7 @@ func (s SQL) Read(ctx context.Context, first, last int64) (snapshot Snapshot, er
 	err = s.Table.Read(ctx, func(tx sqltable.Tx) error {
 		snapshot = Snapshot{Mark: tx.Mark}
 		rows, err := tx.Query(ctx, `SELECT node, version, hi, released, layout, host, pid
-			FROM {table} WHERE node BETWEEN ? AND ? OR node BETWEEN ? AND ? ORDER BY node`, RecoveryNode, LayoutNode, first, last)
+			FROM {table} WHERE node BETWEEN ? AND ? OR node BETWEEN ? AND ? ORDER BY node`, StartNode, LayoutNode, first, last)
 		if err != nil {
 			return err
 		}
@@ -45,7 +49,14 @@ func (s SQL) Read(ctx context.Context, first, last int64) (snapshot Snapshot, er
 		return rows.Err()
 	})
 	if sqltable.IsMissing(err) {
-		err = fmt.Errorf("%w: %w", ErrNoTable, err)
+		return snapshot, fmt.Errorf("%w: %w", ErrNoTable, err)
+	} else if err != nil {
+		return snapshot, err
+	}
+	// This is read after the rows, so that those of a copy never come with the start of the original.
+	started, margin, err := s.Table.Started(ctx)
+	if snapshot.MarkIsWeak = s.Table.MarkIsWeak(); !started.IsZero() {
+		snapshot.Started, snapshot.StartMargin = started.UnixMilli(), margin.Milliseconds()
 	}
 	return snapshot, err
 }
@@ -59,6 +70,9 @@ func (s SQL) Insert(ctx context.Context, guard Guard, r Row) error {
 		}
 		_, err := tx.Exec(ctx, `INSERT INTO {table} (node, version, hi, released, layout, host, pid)
 			VALUES (?, ?, ?, ?, ?, ?, ?)`, r.Node, r.Version, r.Hi, r.Released, r.Layout, r.Host, r.PID)
+		if server.IsDuplicate(err) {
+			return ErrRace
+		}
 		return err
 	})
 }
@@ -84,7 +98,7 @@ func (s SQL) write(ctx context.Context, guard Guard, f func(sqltable.Tx) error) 
 		if err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return err
 		}
-		if found != guard {
+		if !guard.Allows(found) {
 			return ErrChanged
 		}
 		return f(tx)

@@ -19,24 +19,35 @@ import (
 	"time"
 )
 
-// Two rows describe the table and are not nodes.
+// Three rows describe the table and are not nodes.
 const (
 	// LayoutNode records the id space's layout. Its key decides between
 	// processes that start at once with different layouts.
 	LayoutNode = -1
 	// RecoveryNode holds a [Recovery]. The first release never reads it.
 	RecoveryNode = -2
+	// StartNode has in its PID the latest start of the server, in Unix milliseconds. No earlier release reads it.
+	StartNode = -3
 )
 
 // Guard is what a write expects of the table. The zero Guard expects nothing.
 type Guard struct {
 	Mark        string
-	RecoveryEnd int64
+	RecoveryEnd int64 // or anyEnd
+}
+
+const anyEnd = -1
+
+// Allows reports whether a write may go on in a table that is as found.
+func (g Guard) Allows(found Guard) bool {
+	return g == Guard{} || g.Mark == found.Mark && (g.RecoveryEnd == anyEnd || g.RecoveryEnd == found.RecoveryEnd)
 }
 
 var (
 	// ErrNoTable means that the table does not exist.
 	ErrNoTable = errors.New("the table is missing")
+	// ErrPoolClosed means that the application has closed the store's pool, which is final.
+	ErrPoolClosed = errors.New("the database's pool is closed")
 	// ErrChanged means that a write was not made, because the mark changed or
 	// recovery started after the read before it.
 	ErrChanged = errors.New("the database changed during the reservation")
@@ -57,6 +68,11 @@ type Row struct {
 type Snapshot struct {
 	Mark string // changes when a replica is promoted or the table is made again
 	Rows []Row  // in node order
+
+	// MarkIsWeak is set if the mark also changes at each restart, or from one primary to the next.
+	MarkIsWeak bool
+	// Started is when the server started, in Unix milliseconds, or 0. It may be off by StartMargin.
+	Started, StartMargin int64
 }
 
 // Row returns the row of node, with Version 0 if it has none.
@@ -79,9 +95,9 @@ type Store interface {
 	Now(ctx context.Context) (time.Time, error)
 	// Prepare creates the table if it is missing, and checks that it is safe to use.
 	Prepare(ctx context.Context) error
-	// Read returns the two rows that describe the table, and those of nodes first to last.
+	// Read returns the rows that describe the table, and those of nodes first to last.
 	Read(ctx context.Context, first, last int64) (Snapshot, error)
-	// Insert adds a row, and fails if the node has one.
+	// Insert adds a row, and fails with ErrRace if the node has one.
 	Insert(ctx context.Context, guard Guard, row Row) error
 	// Swap replaces a node's row if it has the given version, and reports whether it did.
 	Swap(ctx context.Context, guard Guard, version int64, row Row) (bool, error)

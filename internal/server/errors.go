@@ -76,6 +76,12 @@ func IsBusy(err error) bool {
 // IsDeadlock reports whether MySQL has rolled the transaction back to end a deadlock.
 func IsDeadlock(err error) bool { return codeOf(err).number == "1213" }
 
+// IsDenied reports whether the role lacks a right to a table or a column.
+func IsDenied(err error) bool {
+	c := codeOf(err)
+	return c.state == "42501" || c.number == "1142" || c.number == "1143"
+}
+
 // IsMisnamed reports whether a statement named a table, a column or a right that is not there.
 func IsMisnamed(err error) bool {
 	c := codeOf(err)

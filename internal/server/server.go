@@ -59,6 +59,7 @@ type Server struct {
 	DDLCommits     bool // CREATE TABLE commits an open transaction
 	FailureAborts  bool // after a statement has failed, its transaction refuses all others
 	CommitsByShard bool // a transaction may commit on one shard and fail on another
+	IsDistributed  bool // the server that answers has no data of its own, so its restart says nothing
 }
 
 var (
@@ -72,9 +73,11 @@ var (
 	mysql5  = mysql.with(func(s *Server) { s.RefusesBadText, s.CatalogStartsSnapshot = false, false })
 	mariaDB = mysql5.with(func(s *Server) { s.HasUUIDType = true })
 	tiDB    = mysql.with(func(s *Server) {
-		s.SnapshotAtBegin, s.LocksGaps, s.CannotAlterKeys, s.HidesTriggers = true, false, true, false
+		s.SnapshotAtBegin, s.LocksGaps, s.CannotAlterKeys, s.HidesTriggers, s.IsDistributed = true, false, true, false, true
 	})
-	vitess = mysql.with(func(s *Server) { s.UnionDropsLocks, s.CommitsByShard, s.HidesTriggers = true, true, false })
+	vitess = mysql.with(func(s *Server) {
+		s.UnionDropsLocks, s.CommitsByShard, s.HidesTriggers, s.IsDistributed = true, true, false, true
+	})
 
 	postgres = Server{Family: Postgres, UUIDColumn: "uuid", HasUUIDType: true, BindsUUIDAsText: true, PadsChars: true, FailureAborts: true}
 	// Under another driver name, the tables may have bytea columns. pgx stores 16

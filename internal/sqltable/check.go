@@ -12,6 +12,9 @@ import (
 
 // check refuses a table that would let two processes have the same ids.
 func (t *Table) check(ctx context.Context) error {
+	if t.Server.Family == server.Postgres {
+		_, _ = t.db.ExecContext(ctx, t.format.Closing(t.quoted)) // Some servers that speak its protocol have no DO.
+	}
 	return t.read(ctx, func(tx Tx) error {
 		if err := tx.checkEngine(ctx); err != nil {
 			return err

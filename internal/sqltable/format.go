@@ -13,6 +13,7 @@ import (
 type Format struct {
 	DefaultName string
 	columns     []string
+	closedTo    string // the roles of Supabase's public API that must not reach it
 }
 
 // Nodes is the table that snowflake nodes are leased from.
@@ -27,6 +28,7 @@ var Nodes = Format{
 		"host varchar(255) NOT NULL",
 		"pid bigint NOT NULL",
 	},
+	closedTo: "'anon', 'authenticated'",
 }
 
 // Counters is Meituan Leaf's table of segment counters.
@@ -39,6 +41,7 @@ var Counters = Format{
 		"description varchar(256)",
 		"update_time timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP",
 	},
+	closedTo: "'anon', 'authenticated'",
 }
 
 // Series holds the counters of gapless numbers. The application creates it.
@@ -49,20 +52,45 @@ var Series = Format{
 		"name text NOT NULL",
 		"highest bigint NOT NULL",
 	},
+	closedTo: "'anon'", // An application may take numbers as its signed-in user.
 }
 
-// CounterMarkRow names the row of a counter table that is no counter. Its
-// description holds the mark, and its max_id the lowest id that any counter may grant.
-const CounterMarkRow = "gormid:mark"
+// These rows of a counter table are no counters.
+const (
+	// CounterLossRow counts suspected losses. Its description starts with the mark.
+	CounterLossRow = "gormid:losses"
+	// CounterMarkRow is what the last release keeps if it has a gap. Its description
+	// holds the mark, and its max_id the lowest id that any counter may grant.
+	CounterMarkRow = "gormid:mark"
+)
 
-// DDL returns the statement that creates the table, under its default name if
-// name is empty.
+// LostMark never equals a real mark. Storing it makes every process see a loss.
+const LostMark = "lost"
+
+// DDL returns the statements that create the table, under its default name if
+// name is empty. The last has no semicolon.
 func (f Format) DDL(family server.Family, name string) (string, error) {
 	schema, table, err := splitName(cmp.Or(name, f.DefaultName))
 	if err != nil {
 		return "", err
 	}
-	return f.ddl(family, family.Quote(schema, table)), nil
+	quoted := family.Quote(schema, table)
+	if family == server.Postgres {
+		return f.ddl(family, quoted) + ";\n-- This closes the table to the public roles of Supabase, if the server has them.\n" + f.Closing(quoted), nil
+	}
+	return f.ddl(family, quoted), nil
+}
+
+// Closing returns a statement for Postgres that takes the table away from Supabase's API, to which
+// a new table is open by default. It does nothing elsewhere, nor for a role that does not own the table.
+func (f Format) Closing(quoted string) string {
+	table := "to_regclass('" + strings.ReplaceAll(quoted, "'", "''") + "')"
+	block := "DECLARE r name; BEGIN FOR r IN SELECT rolname FROM pg_roles WHERE rolname IN (" + f.closedTo + ")\n" +
+		"  AND rolname <> current_user AND has_table_privilege(oid, " + table + ", 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE')\n" +
+		"  LOOP EXECUTE format('REVOKE ALL ON %s FROM %I', " + table + ", r); END LOOP;\n" +
+		"  EXCEPTION WHEN OTHERS THEN RAISE WARNING '%', SQLERRM; END"
+	// Some migration tools end a statement at every semicolon.
+	return "DO E'" + strings.NewReplacer(`\`, `\\`, "'", "''", ";", `\073`).Replace(block) + "'"
 }
 
 func (f Format) ddl(family server.Family, quoted string) string {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
+	"strings"
 
 	"github.com/gormid/gormid/internal/server"
 )
@@ -19,6 +20,37 @@ import (
 // noMark is the mark of SQLite, and of a server that answers no mark query.
 const noMark = "none"
 
+const postgresStart = "extract(epoch FROM pg_postmaster_start_time())"
+
+// MarkIsWeak reports whether the mark changes so often that a change proves nothing. Ask after a transaction.
+func (t *Table) MarkIsWeak() bool {
+	queries := t.markQueries.Load()
+	return t.Cluster != "" || queries != nil && len(*queries) > 0 && strings.Contains((*queries)[0].SQL, postgresStart)
+}
+
+// findCluster knows Group Replication and Galera. It fails only if asking again may help.
+func (t *Table) findCluster(ctx context.Context) (string, error) {
+	records, err := server.Records(t.db.QueryContext(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN "+ //nolint:rowserrcheck // Records checks it
+		"('group_replication_single_primary_mode', 'group_replication_group_name', 'wsrep_on', 'wsrep_provider', 'wsrep_cluster_name')"))
+	if isTransient(err) {
+		return "", err
+	}
+	values := map[string]string{}
+	for _, record := range records {
+		values[record["variable_name"]] = record["value"]
+	}
+	var name string
+	if values["group_replication_single_primary_mode"] == "OFF" {
+		name = values["group_replication_group_name"]
+	} else if values["wsrep_on"] == "ON" && values["wsrep_provider"] != "none" {
+		name = values["wsrep_cluster_name"]
+	}
+	if name == "" {
+		return "", nil
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))), nil
+}
+
 // markChoices lists the ways to read a mark, best first. The last always works.
 //
 // Each way begins by selecting no rows from the table. That keeps the table from
@@ -30,7 +62,7 @@ func (t *Table) markChoices() (choices [][]Lookup) {
 		for _, identity := range []string{
 			"(pg_control_system()).system_identifier, " +
 				"CASE WHEN pg_is_in_recovery() THEN 'standby' ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END",
-			"extract(epoch FROM pg_postmaster_start_time())",
+			postgresStart,
 		} {
 			query := "SELECT concat_ws(' ', " + identity + ", (SELECT oid FROM pg_database WHERE datname = current_database()), " +
 				"pg_relation_filenode(to_regclass(?))" + from

@@ -16,6 +16,8 @@ import (
 type Table struct {
 	Server *server.Server
 	Name   string
+	// Cluster is a mark for all the primaries of a cluster that has several, which agree on each commit. Elsewhere it is "".
+	Cluster string
 
 	db           *sql.DB
 	format       Format
@@ -25,6 +27,7 @@ type Table struct {
 
 	created     atomic.Bool              // Ensure has found the table or made it
 	markQueries atomic.Pointer[[]Lookup] // nil until they are chosen
+	hidesStart  atomic.Bool              // the server has refused to say when it started
 	writtenMark atomic.Value             // of the last write, which has seen the key under it
 }
 
@@ -50,6 +53,8 @@ func Open(ctx context.Context, db *sql.DB, format Format, name string) (*Table, 
 	}
 	if s.Family == server.Postgres {
 		t.wrapped, err = t.inTransaction(ctx)
+	} else if s.Family == server.MySQL && !s.IsDistributed {
+		t.Cluster, err = t.findCluster(ctx)
 	}
 	return t, err
 }
@@ -158,18 +163,4 @@ func (t *Table) Now(ctx context.Context) (time.Time, error) {
 	var micros int64
 	err := t.db.QueryRowContext(ctx, t.clock()).Scan(&micros)
 	return time.UnixMicro(micros).UTC(), explainWait(t.db, err)
-}
-
-// InMemory reports whether the database is a SQLite one with no file.
-func (t *Table) InMemory(ctx context.Context) (bool, error) {
-	if t.Server.Family != server.SQLite {
-		return false, nil
-	}
-	var (
-		seq        int
-		name, file string
-	)
-	// The first row is the main database. As a plain pragma it takes no lock.
-	err := t.db.QueryRowContext(ctx, "PRAGMA database_list").Scan(&seq, &name, &file)
-	return err == nil && file == "", err
 }

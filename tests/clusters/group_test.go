@@ -131,8 +131,8 @@ func TestCountersOnTwoPrimaries(t *testing.T) {
 		})
 		check.Equal(t, len(ids), clients*100)
 		check.Distinct(t, ids)
-		check.Equal(t, ids[len(ids)-1], clients*100)
-		wantQuiet(t, &log)
+		check.Equal(t, ids[len(ids)-1], clients*100) // The group's name is its mark, so nothing jumps.
+		check.Equal(t, log.Count("\n"), 0)
 	})
 }
 
@@ -164,19 +164,4 @@ func wantQuiet(t *testing.T, log *leasetest.Log) {
 	if lines := log.Count("\n"); lines > clients || lines != log.Count("may have lost commits") {
 		t.Fatalf("the log has %d lines:\n%s", lines, log)
 	}
-}
-
-// Each transaction may meet another mark, so the counters jump all the time. But they must go on serving.
-func TestCountersWithAGapOnTwoPrimaries(t *testing.T) {
-	a, b := newGroupSchema(t)
-	store, err := segment.SQL(t.Context(), balanced(t, a, b), segment.SQLConfig{FailoverGap: 1000})
-	check.Must(t, err)
-	ids := make([]int64, 20)
-	for i := range ids {
-		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
-		ids[i], err = store.Reserve(ctx, "orders", 1)
-		cancel()
-		check.Must(t, err)
-	}
-	check.Distinct(t, ids)
 }

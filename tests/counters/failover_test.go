@@ -11,6 +11,7 @@ import (
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/leasetest"
 	"github.com/gormid/gormid/internal/testkit/losstest"
+	"github.com/gormid/gormid/internal/testkit/released"
 	"github.com/gormid/gormid/internal/testkit/segmenttest"
 	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/segment"
@@ -50,9 +51,12 @@ func maxID(t *testing.T, d testdb.DB, table, name string) (n int64) {
 
 func TestCountersThroughLostCommits(t *testing.T) {
 	t.Parallel()
-	losstest.Each(t, []string{"with_gap", "no_gap", "control"}, func(t *testing.T, loss losstest.Loss) {
-		withGap, noGap, control := segment.SQLConfig{Table: "with_gap", FailoverGap: gap}, segment.SQLConfig{Table: "no_gap"}, segment.SQLConfig{Table: "control"}
-		old, survivor, gone := start(t, loss.DB, withGap), start(t, loss.DB, noGap), start(t, loss.DB, control)
+	program := released.Build(t)
+	losstest.Each(t, []string{"with_gap", "no_gap", "plain", "leaf_alloc"}, func(t *testing.T, loss losstest.Loss) {
+		withGap, noGap := segment.SQLConfig{Table: "with_gap", FailoverGap: gap}, segment.SQLConfig{Table: "no_gap", FailoverGap: segment.NoGap}
+		plain, control := segment.SQLConfig{Table: "plain"}, program.Start(t, loss.DB)
+		old, survivor, gone := start(t, loss.DB, withGap), start(t, loss.DB, noGap), start(t, loss.DB, plain)
+		control.Count("a", 100)
 		for _, p := range []process{old, survivor, gone} {
 			p.take("a", 100)
 			p.take("b", 100)
@@ -63,10 +67,14 @@ func TestCountersThroughLostCommits(t *testing.T) {
 				p.take(name, 32_000)
 			}
 		}
+		control.Count("a", 32_000)
 		loss.Strike()
 
-		// With no gap and no survivor, the lost ids are issued again.
-		check.Equal(t, start(t, loss.DB, control).take("a", 1), []int64{101})
+		// With no setting and no survivor, the last release issues the lost ids again.
+		check.Equal(t, program.Start(t, loss.DB).Count("a", 1), []int64{101})
+		for _, name := range []string{"a", "made and lost"} {
+			check.Equal(t, start(t, loss.DB, plain).take(name, 1)[0] > 32_100, true)
+		}
 
 		// New processes notice at the same time, and the counters jump once.
 		var (
@@ -110,19 +118,20 @@ func TestALossThatChangesNoMarkMakesOneJump(t *testing.T) {
 
 		check.Equal(t, a.take("n", 1), []int64{13})
 		check.Equal(t, b.take("n", 1), []int64{106}) // the gap was too small for it
-		check.Equal(t, maxID(t, d, "leaf_alloc", "gormid:mark"), 11)
-		check.Equal(t, maxID(t, d, "leaf_alloc", "full"), math.MaxInt64)
+		check.Equal(t, maxID(t, d, "leaf_alloc", "gormid:losses"), 11)
+		_, err := a.Next(t.Context(), "full")
+		check.ErrorHas(t, err, "overflow")
 		check.Equal(t, [2]int{a.log.Count("level=ERROR"), b.log.Count("level=ERROR")}, [2]int{1, 1})
 
-		_, err := a.Next(t.Context(), "gormid:mark")
+		_, err = a.Next(t.Context(), "gormid:losses")
 		check.ErrorHas(t, err, "choose another")
-		_, err = segment.SQL(t.Context(), d.SQL(t), segment.SQLConfig{FailoverGap: -1})
-		check.ErrorHas(t, err, "FailoverGap is -1")
+		_, err = segment.SQL(t.Context(), d.SQL(t), segment.SQLConfig{FailoverGap: -2})
+		check.ErrorHas(t, err, "FailoverGap is -2")
 	})
 }
 
-func TestAStoreWithAGapConforms(t *testing.T) {
+func TestAStoreWithNoGapConforms(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		segmenttest.Conform(t, func() segment.Store { return store(t, d.SQL(t), segment.SQLConfig{FailoverGap: gap}) })
+		segmenttest.Conform(t, func() segment.Store { return store(t, d.SQL(t), segment.SQLConfig{FailoverGap: segment.NoGap}) })
 	})
 }

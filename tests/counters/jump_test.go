@@ -3,12 +3,11 @@
 package counters_test
 
 import (
-	"context"
+	"crypto/rand"
 	"flag"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,106 +18,115 @@ import (
 	"github.com/gormid/gormid/segment"
 )
 
-var thousands = flag.Int("thousands", 12, "how many thousand counters jump")
+var thousands = flag.Int("thousands", 12, "how many thousand counters a table has at a loss")
 
-// nextOnceItWorks tries again while the counters jump. It may be called from any goroutine.
-func (p process) nextOnceItWorks(name string) int64 {
-	for deadline := time.Now().Add(10 * time.Minute); ; {
-		id, err := p.Next(p.t.Context(), name)
-		if err == nil {
-			return id
-		}
-		if time.Now().After(deadline) {
-			p.t.Error(err)
-			return 0
-		}
-	}
+// falseAlarm changes the mark that the table has stored, and loses nothing.
+func falseAlarm(t *testing.T, d testdb.DB) {
+	db, row := d.SQL(t), ""
+	defer db.Close()
+	check.Must(t, db.QueryRow("SELECT description FROM leaf_alloc WHERE biz_tag = 'gormid:losses'").Scan(&row))
+	_, counts, _ := strings.Cut(row, " ")
+	testdb.Exec(t, db, "UPDATE leaf_alloc SET description = '"+rand.Text()[:8]+" "+counts+"' WHERE biz_tag = 'gormid:losses'",
+		"UPDATE leaf_alloc SET description = 'another' WHERE biz_tag = 'gormid:mark'")
 }
 
-func TestALongJump(t *testing.T) {
-	check.Slow(t)
-	t.Parallel()
-	program := released.Build(t, released.Second)
+func TestALossIsOneSmallWriteAndNoCallWaitsForOtherCounters(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		d.Needs(t, "mysql", 8)
-		db, link, config := d.SQL(t), testdb.NewLink(t, d), segment.SQLConfig{FailoverGap: gap}
-		doomed, others, old := start(t, link.DB, config), []process{start(t, d, config), start(t, d, config)}, program.Start(t, d)
-		old.SetGap(gap)
-		check.Equal(t, slices.Concat(doomed.take("a", 1), old.Count("a", 1), doomed.take("a", 1)), []int64{1, 2, 3}) // both see one mark
-		testdb.Exec(t, db, "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('', 1), ('z', 1)", fmt.Sprintf(`INSERT INTO leaf_alloc (biz_tag, step)
+		db, p := d.SQL(t), start(t, d, segment.SQLConfig{FailoverGap: gap})
+		check.Equal(t, p.take("a", 1), []int64{1})
+		testdb.Exec(t, db, "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('z', 1)", fmt.Sprintf(`INSERT INTO leaf_alloc (biz_tag, step)
 			WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 999)
 			SELECT concat('tenant-', a.i, ':day-', b.i), 1 FROM n a, n b WHERE a.i < %d`, *thousands))
-		wantJumps := func(n int) {
-			t.Helper()
-			var rows int
-			check.Must(t, db.QueryRow(fmt.Sprint("SELECT count(*) FROM leaf_alloc WHERE max_id = ", 1+n*gap)).Scan(&rows))
-			check.Equal(t, rows, 1000**thousands+3)
-		}
-		// stall starts a jump that cannot pass the last row until it is let go.
-		stall := func() (letGo func() error) {
-			tx, err := db.Begin()
-			check.Must(t, err)
-			t.Cleanup(func() { _ = tx.Rollback() })
-			check.Must(t, tx.QueryRow("SELECT max_id FROM leaf_alloc WHERE biz_tag = 'z' FOR UPDATE").Scan(new(int64)))
-			check.Eventually(t, "a call gives up on the jump", func() bool {
-				ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-				defer cancel()
-				_, err := doomed.Next(ctx, "a")
-				check.ErrorIs(t, err, context.DeadlineExceeded)
-				return strings.Contains(err.Error(), "the counters are jumping")
-			})
-			return tx.Rollback
-		}
+		other, err := db.Begin()
+		check.Must(t, err)
+		check.Must(t, other.QueryRow("SELECT max_id FROM leaf_alloc WHERE biz_tag = 'z' FOR UPDATE").Scan(new(int64)))
 
-		// The mark changes. The jump outlives the call that began it.
-		testdb.Exec(t, db, "UPDATE leaf_alloc SET description = 'another' WHERE biz_tag = 'gormid:mark'")
-		began, letGo := time.Now(), stall()
-		wantJumps(0)
-		check.Must(t, letGo())
-		for maxID(t, d, "leaf_alloc", "z") == 1 && time.Since(began) < time.Duration(*thousands)*time.Second {
-			time.Sleep(50 * time.Millisecond)
+		for losses := range int64(2) {
+			falseAlarm(t, d)
+			began := time.Now()
+			check.Equal(t, p.take("a", 1), []int64{(losses+1)*(gap+1) + 1})
+			t.Log("the call took", time.Since(began))
 		}
-		t.Log("one process took", time.Since(began))
-		wantJumps(1)
-		check.Equal(t, doomed.take("a", 1), []int64{gap + 4})
+		check.Must(t, other.Rollback())
+		var changed int
+		check.Must(t, db.QueryRow("SELECT count(*) FROM leaf_alloc WHERE max_id <> 1").Scan(&changed))
+		check.Equal(t, changed, 2)
+		check.Equal(t, p.take("z", 2), []int64{2*gap + 1, 2*gap + 2}) // one jump for each loss that it missed
+	})
+}
 
-		// Only one process can tell that a counter went back, and its jump is interrupted.
-		testdb.Exec(t, db, fmt.Sprint("UPDATE leaf_alloc SET max_id = ", gap+2, " WHERE biz_tag = 'a'"))
-		letGo = stall()
-		check.Eventually(t, "the loss is stored", func() bool {
-			return db.QueryRow("SELECT max_id FROM leaf_alloc WHERE biz_tag = 'gormid:mark' AND description = 'lost'").Scan(new(int64)) == nil
-		})
-		link.Cut()
-		check.Must(t, letGo())
-		wantJumps(1)
-		began = time.Now()
-		var (
-			wg  sync.WaitGroup
-			ids = make([]int64, 2)
-		)
-		for i, p := range others {
-			wg.Go(func() { ids[i] = p.nextOnceItWorks("a") })
-		}
-		var fromOld []int64
-		for len(fromOld) == 0 && time.Since(began) < 10*time.Minute {
-			fromOld = old.TryNext("a")
-		}
-		wg.Wait()
-		t.Log("two processes and the second release took", time.Since(began))
-		check.Equal(t, slices.Sorted(slices.Values(append(ids, fromOld...))), []int64{2*gap + 2, 2*gap + 3, 2*gap + 4})
-		wantJumps(2)
+func TestTheDefaultGapFollowsTheLoad(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		p := start(t, d, segment.SQLConfig{})
+		p.take("quiet", 3)
+		p.take("busy", 300_000)
+		check.Must(t, p.Advance(t.Context(), "advanced", 1<<60))
+		p.take("leaf", 1)
+		testdb.Exec(t, d.SQL(t), "UPDATE leaf_alloc SET max_id = max_id + 1000000000 WHERE biz_tag = 'leaf'")
+		p.take("leaf", 1)
 
-		// A process that starts waits for the jump, so that its first call works.
-		testdb.Exec(t, db, "UPDATE leaf_alloc SET description = 'another' WHERE biz_tag = 'gormid:mark'")
-		young := start(t, d, config)
-		wantJumps(3)
-		check.Equal(t, young.take("a", 1), []int64{3*gap + 5})
+		falseAlarm(t, d)
+		for name, want := range map[string][2]int64{
+			"quiet": {100_000, 101_000}, "busy": {1_599_000, 1_601_000}, "new": {100_001, 100_001},
+			"advanced": {1<<60 + 100_000, 1<<60 + 101_000}, "leaf": {1_040_000_000, 1_041_000_000},
+		} {
+			if id := p.take(name, 1)[0]; id < want[0] || id > want[1] {
+				t.Errorf("%s went on at %d", name, id)
+			}
+		}
+	})
+}
+
+func TestADescriptionKeepsItsTextAndMayBeFull(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, p, full := d.SQL(t), start(t, d, segment.SQLConfig{FailoverGap: gap}), strings.Repeat("满", 256)
+		testdb.Exec(t, db, "INSERT INTO leaf_alloc (biz_tag, step, description) VALUES ('full', 1, '"+full+"'), ('noted', 1, 'for [orders]')")
+		p.take("first", 1)
+		falseAlarm(t, d)
+		for name, text := range map[string]string{"full": full, "noted": "for [orders]"} {
+			check.Equal(t, slices.Concat(p.take(name, 1), start(t, d, segment.SQLConfig{FailoverGap: gap}).take(name, 1)), []int64{gap + 1, gap + 2})
+			var description string
+			check.Must(t, db.QueryRow("SELECT description FROM leaf_alloc WHERE biz_tag = '"+name+"'").Scan(&description))
+			own, _, _ := strings.Cut(description, " [gormid ")
+			check.Equal(t, own, text)
+		}
+	})
+}
+
+func TestBothReleasesJumpOnceForOneLoss(t *testing.T) {
+	t.Parallel()
+	program := released.Build(t)
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		p, old := start(t, d, segment.SQLConfig{}), program.Start(t, d)
+		old.SetGap(1_000_000_000)
+		ids := slices.Concat(old.Count("a", 1), p.take("a", 1))
+		falseAlarm(t, d)
+		for range 3 {
+			ids = slices.Concat(ids, old.Count("a", 1), p.take("a", 1))
+		}
+		check.Equal(t, ids, []int64{1, 2, 1e9 + 3, ids[3], ids[3] + 1, ids[3] + 2, ids[3] + 3, ids[3] + 4})
+		if jump := ids[3] - ids[2]; jump < 100_000 || jump > 101_000 {
+			t.Errorf("today's code jumped by %d", jump)
+		}
+		check.Equal(t, p.take("made and lost", 1)[0] > 1e9, true)
+	})
+}
+
+func TestARoleThatMayNotAddTheRowIsToldOfNoGap(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		leaf := d.Restricted(t)
+		check.Equal(t, start(t, d, segment.SQLConfig{FailoverGap: segment.NoGap}).take("a", 1), []int64{1})
+		testdb.Exec(t, d.SQL(t), "REVOKE INSERT ON "+map[bool]string{true: d.Schema + ".*", false: "leaf_alloc"}[d.IsMySQL()]+" FROM "+d.Schema[:30])
+		_, err := start(t, leaf, segment.SQLConfig{NoCreate: true}).Next(t.Context(), "a")
+		check.ErrorHas(t, err, "segment.NoGap")
+		check.Equal(t, start(t, leaf, segment.SQLConfig{NoCreate: true, FailoverGap: segment.NoGap}).take("a", 1), []int64{2})
 	})
 }
 
 func TestTheRoundTripsOfAStrictCall(t *testing.T) {
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
-		for _, config := range []segment.SQLConfig{{}, {FailoverGap: gap}} {
+		for _, config := range []segment.SQLConfig{{}, {FailoverGap: segment.NoGap}} {
 			var trips servers.Trips
 			db, err := servers.OpenThrough(d.Driver, d.DSN, trips.Wrap)
 			check.Must(t, err)

@@ -67,7 +67,7 @@ func TestRunningBesideLeafOnItsRow(t *testing.T) {
 			tx, err := db.Begin()
 			check.Must(t, err)
 			_, err = tx.Exec("UPDATE leaf_alloc SET max_id = max_id + 1 WHERE biz_tag = 'orders'")
-			check.Must(t, errors.Join(err, tx.QueryRow("SELECT max_id FROM leaf_alloc").Scan(&maxID), tx.Commit()))
+			check.Must(t, errors.Join(err, tx.QueryRow("SELECT max_id FROM leaf_alloc WHERE biz_tag = 'orders'").Scan(&maxID), tx.Commit()))
 			leaf = append(leaf, maxID-1)
 		}
 		wg.Wait()
@@ -76,7 +76,7 @@ func TestRunningBesideLeafOnItsRow(t *testing.T) {
 		_, err := allocator(t, s).Next(t.Context(), "unlisted")
 		check.ErrorIs(t, err, segment.ErrUnknownName)
 		var rows int
-		check.Must(t, db.QueryRow("SELECT count(*) FROM leaf_alloc WHERE biz_tag <> 'orders' OR max_id = 101 AND step = 7 AND description = 'kept'").Scan(&rows))
+		check.Must(t, db.QueryRow("SELECT count(*) FROM leaf_alloc WHERE biz_tag = 'unlisted' OR max_id = 101 AND step = 7 AND description LIKE 'kept %'").Scan(&rows))
 		check.Equal(t, rows, 1)
 	})
 }

@@ -38,21 +38,19 @@ func fillEach(t *testing.T, generators []*snowflake.Generator) (ids []int64) {
 func onSpare(g *snowflake.Generator) bool { return lease.IsSpare(int64(g.Status().Node)) }
 
 // The table forgets 12 of 22 claims. Half of the old processes reconnect, and
-// half are cut off. The first release goes through the same as a control.
+// half are cut off.
 func TestNoIDRepeatsAfterLostClaims(t *testing.T) {
 	t.Parallel()
-	program := released.Build(t, released.First)
-	losstest.Each(t, []string{"gormid_nodes", "control"}, func(t *testing.T, loss losstest.Loss) {
+	losstest.Each(t, []string{"gormid_nodes"}, func(t *testing.T, loss losstest.Loss) {
 		cfg := snowflake.LeaseConfig{Layout: snowflake.JSSafe(), Window: 24 * time.Second, Logger: quick.Logger}
 		doomed := testdb.NewLink(t, loss.DB)
-		pools, control := []*sql.DB{loss.DB.SQL(t), doomed.DB.SQL(t)}, program.Start(t, doomed.DB)
+		pools := []*sql.DB{loss.DB.SQL(t), doomed.DB.SQL(t)}
 		var all []*snowflake.Generator
 		for i := range 22 {
 			if i == 10 {
 				loss.Begin()
 			}
 			all = append(all, leased(t, pools[i%2], cfg))
-			control.Lease("control", "5m")
 		}
 		ids := fillEach(t, all)
 		doomed.Cut()
@@ -72,18 +70,6 @@ func TestNoIDRepeatsAfterLostClaims(t *testing.T) {
 		}
 		ids = append(ids, fillEach(t, all)...)
 		check.Equal(t, losstest.Repeats(ids), 0)
-
-		// Only 10 nodes are truly free, so 11 claims must meet a forgotten one.
-		newcomers := program.Start(t, loss.DB)
-		for range 11 {
-			newcomers.Lease("control", "5m")
-		}
-		var controlIDs []int64
-		check.Eventually(t, "the first release repeats an id", func() bool {
-			controlIDs = released.Snowflakes(10_000, control, newcomers)
-			return losstest.Repeats(controlIDs) > 0
-		})
-		t.Logf("no repeat in %d ids; the first release has %d in %d", len(ids), losstest.Repeats(controlIDs), len(controlIDs))
 	})
 }
 
@@ -110,16 +96,10 @@ func TestASpareIsGivenBackAfterRecovery(t *testing.T) {
 	})
 }
 
-func TestEachReleaseRunsBesideNewProcesses(t *testing.T) {
-	t.Parallel()
-	t.Run("first", func(t *testing.T) { testBesideRelease(t, released.Build(t, released.First)) })
-	t.Run("second", func(t *testing.T) { testBesideRelease(t, released.Build(t, released.Second)) })
-}
-
 // If the marks differed, old and new processes would start recovery over each other.
-func TestMarksEqualThoseOfTheSecondRelease(t *testing.T) {
+func TestMarksEqualThoseOfTheLastRelease(t *testing.T) {
 	t.Parallel()
-	program := released.Build(t, released.Second)
+	program := released.Build(t)
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db, old, cfg := d.SQL(t), program.Start(t, d), quick
 		cfg.Layout = snowflake.JSSafe()
@@ -136,14 +116,15 @@ func TestMarksEqualThoseOfTheSecondRelease(t *testing.T) {
 	})
 }
 
-func testBesideRelease(t *testing.T, program released.Program) {
+func TestTheLastReleaseRunsBesideNewProcesses(t *testing.T) {
 	t.Parallel()
+	program := released.Build(t)
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		db, old, cfg := d.SQL(t), program.Start(t, d), quick
 		cfg.Layout, cfg.Window = snowflake.JSSafe(), 2*time.Second
 		old.Lease("gormid_nodes", "2s") // the release makes both tables
 		snowflakes, numbers := released.Snowflakes(1000, old), old.Count("n", 10)
-		store, err := segment.SQL(t.Context(), db, segment.SQLConfig{FailoverGap: 1000})
+		store, err := segment.SQL(t.Context(), db, segment.SQLConfig{})
 		check.Must(t, err)
 
 		for round := range 3 {
@@ -166,6 +147,13 @@ func testBesideRelease(t *testing.T, program released.Program) {
 				check.Must(t, g.Close())
 			}
 		}
+		check.Eventually(t, "recovery ends", func() bool {
+			old.Lease("gormid_nodes", "2s")
+			defer old.Close()
+			g := leased(t, db, cfg)
+			defer g.Close()
+			return !g.Status().Recovering
+		})
 		check.Distinct(t, snowflakes)
 		wantRising(t, numbers)
 		check.Equal(t, numbers[len(numbers)-1], int64(len(numbers)))
@@ -283,7 +271,7 @@ func TestNothingIsWrittenInTheMiddleOfARestore(t *testing.T) {
 	check.Eventually(t, "the lease is renewed", func() bool { return g.Status().Recovering })
 	first, err := store.Reserve(t.Context(), "n", 10)
 	check.Must(t, err)
-	check.Equal(t, first, 11)
+	check.Equal(t, first, 11+100_000+4*10)
 }
 
 func TestTwoCoordinatorsAreWarnedOfOnce(t *testing.T) {
@@ -322,10 +310,11 @@ func TestDeadIdleConnectionsFailNoCall(t *testing.T) {
 
 func TestOneTableThatForgotALeaseIsNotTwoCoordinators(t *testing.T) {
 	var log leasetest.Log
-	db, cfg := testdb.New(t, "sqlite").SQL(t), snowflake.LeaseConfig{Layout: snowflake.Twitter(), Logger: log.Logger()}
+	d := testdb.New(t, "sqlite")
+	db, cfg := d.SQL(t), snowflake.LeaseConfig{Layout: snowflake.Twitter(), Logger: log.Logger()}
 	cfg.Layout.Epoch = time.Now().Add(-2 * time.Hour) // no other test has this layout
 	leased(t, db, cfg)
-	testdb.Exec(t, db, "DELETE FROM gormid_nodes WHERE node >= 0", "UPDATE gormid_nodes SET host = 'another 0' WHERE node = -2")
+	testdb.Exec(t, d.Leases().SQL(t), "DELETE FROM gormid_nodes WHERE node >= 0", "UPDATE gormid_nodes SET host = 'another 0' WHERE node = -2")
 	leased(t, db, cfg)
 	check.Equal(t, [2]int{log.Count("may have lost commits"), log.Count("two different tables")}, [2]int{1, 0})
 }

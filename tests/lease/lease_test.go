@@ -158,7 +158,11 @@ func TestWithoutDDLRightsTheErrorGivesTheDDL(t *testing.T) {
 
 func TestAReadOnlyServerIsNamed(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		for range 2 { // without the table, then with it
+		for _, hasTable := range []bool{false, true} {
+			if hasTable && d.Kind == "sqlite" { // The lease is in another file, which may be written.
+				next(t, leased(t, d.ReadOnly().SQL(t), snowflake.LeaseConfig{}))
+				return
+			}
 			_, err := snowflake.Lease(t.Context(), d.ReadOnly().SQL(t), snowflake.LeaseConfig{})
 			check.ErrorHas(t, err, "read-only", "primary")
 			if strings.Contains(err.Error(), "gave up") {
@@ -214,11 +218,12 @@ func TestProcessesOutliveAnOperatorsDeletions(t *testing.T) {
 		db := d.SQL(t)
 		a, b := leased(t, db, quick), leased(t, db, quick)
 		var ids []int64
+		leases := d.Leases().SQL(t)
 		for _, statement := range []string{"DELETE FROM gormid_nodes WHERE node >= 0", "DROP TABLE gormid_nodes"} {
-			testdb.Exec(t, db, statement)
+			testdb.Exec(t, leases, statement)
 			ids = slices.Concat(ids, outlastWindow(t, a), outlastWindow(t, b))
 			var rows int
-			check.Must(t, db.QueryRow("SELECT count(*) FROM gormid_nodes").Scan(&rows))
+			check.Must(t, leases.QueryRow("SELECT count(*) FROM gormid_nodes WHERE node >= -2").Scan(&rows))
 			check.Equal(t, rows, 4)
 		}
 		check.Distinct(t, ids)

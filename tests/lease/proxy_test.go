@@ -30,7 +30,7 @@ func marksOf(t *testing.T, d testdb.DB, format sqltable.Format) (marks [2]string
 
 func TestTheMarkIsTheOneThatTheReleaseStores(t *testing.T) {
 	t.Parallel()
-	program := released.Build(t, released.Second)
+	program := released.Build(t)
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
 		old := program.Start(t, d)
 		old.SetGap(1000)
@@ -101,7 +101,7 @@ func TestTheTablesAreUsedUnderSafeUpdates(t *testing.T) {
 		check.Must(t, err)
 		check.Equal(t, first, 1)
 
-		testdb.Exec(t, db, "UPDATE leaf_alloc SET description = 'another' WHERE biz_tag = 'gormid:mark'")
+		testdb.Exec(t, db, "UPDATE leaf_alloc SET description = 'another' WHERE biz_tag = 'gormid:losses'")
 		first, err = store.Reserve(t.Context(), "n", 1)
 		check.Must(t, err)
 		check.Equal(t, first, 1002)

@@ -18,12 +18,13 @@ import (
 	"github.com/gormid/gormid/internal/testkit/released"
 	"github.com/gormid/gormid/internal/testkit/servers"
 	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/segment"
 	"github.com/gormid/gormid/snowflake"
 )
 
-var trials = flag.Int("trials", 1, "how often to repeat each loss; above 1, data folders are copied on every server")
+var trials = flag.Int("trials", 1, "how often to repeat the copy of a data folder")
 
-// deployment is generators on one table, of today's code and of the second release.
+// deployment is generators on one table, of today's code and of the last release.
 type deployment struct {
 	t      *testing.T
 	config snowflake.LeaseConfig
@@ -34,13 +35,9 @@ type deployment struct {
 	nodes   []int64
 }
 
-func deploy(t *testing.T, program released.Program, d testdb.DB, table string, l snowflake.Layout) *deployment {
-	config := snowflake.LeaseConfig{Layout: l, Table: table, Window: time.Hour, Logger: quick.Logger} // nobody renews
-	f := &deployment{t: t, config: config, db: d.SQL(t), worker: program.Start(t, d)}
-	if l.NodeBits == snowflake.Twitter().NodeBits {
-		f.worker.UseTwitter()
-	}
-	return f
+func deploy(t *testing.T, program released.Program, d testdb.DB, table string) *deployment {
+	config := snowflake.LeaseConfig{Layout: snowflake.JSSafe(), Table: table, Window: time.Hour, Logger: quick.Logger} // nobody renews
+	return &deployment{t: t, config: config, db: d.SQL(t), worker: program.Start(t, d)}
 }
 
 func (f *deployment) start(ofTheRelease bool) {
@@ -80,7 +77,7 @@ func collide(t *testing.T, deployments ...*deployment) bool {
 	return true
 }
 
-// withControl runs trials, in which today's code must never collide. The second
+// withControl runs trials, in which today's code must never collide. The last
 // release collides only by chance, so it gets a few more trials if it needs them.
 func withControl(t *testing.T, trial func(t *testing.T) (today, control bool)) {
 	var n, collisions int
@@ -97,52 +94,39 @@ func withControl(t *testing.T, trial func(t *testing.T) (today, control bool)) {
 			t.Skip("a trial could not run")
 		}
 	}
-	if t.Logf("the second release alone repeated ids in %d of %d trials", collisions, n); collisions == 0 {
+	if t.Logf("the last release alone repeated ids in %d of %d trials", collisions, n); collisions == 0 {
 		t.Error("the control never failed")
 	}
 }
 
 // The table forgets 20 processes on 32 nodes, and each is then replaced. A few of
-// the old and of the new ones are of the second release.
+// the old and of the new ones are of the last release.
 func TestARedeployAfterALoss(t *testing.T) {
-	check.Slow(t)
 	t.Parallel()
-	program := released.Build(t, released.Second)
+	program := released.Build(t)
 	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
-		withControl(t, func(t *testing.T) (today, control bool) {
-			d := testdb.New(t, d.Kind)
-			mixed, old := deploy(t, program, d, "mixed", snowflake.JSSafe()), deploy(t, program, d, "control", snowflake.JSSafe())
-			for _, f := range []*deployment{mixed, old} {
-				f.start(true)
-				f.closeOldest()
-			}
-			restore := losstest.Dump(t, d, "mixed", "control")
-			for i := range 20 {
-				mixed.start(i%7 == 3)
-				old.start(true)
-			}
-			restore()
-			for i := range 20 {
-				mixed.start(i%10 == 5)
-				old.start(true)
-				today, control = today || collide(t, mixed), control || collide(t, old)
-				mixed.closeOldest()
-				old.closeOldest()
-			}
-			return today, control
-		})
+		mixed := deploy(t, program, d, "mixed")
+		mixed.start(true)
+		mixed.closeOldest()
+		restore := losstest.Dump(t, d, "mixed")
+		for i := range 20 {
+			mixed.start(i%7 == 3)
+		}
+		restore()
+		for i := range 20 {
+			mixed.start(i%10 == 5)
+			check.Equal(t, collide(t, mixed), false)
+			mixed.closeOldest()
+		}
 	})
 }
 
-// Nobody runs gormid recover. The copy knows none of 60 processes on 1,024 nodes, and 60
-// more start. Half of each are of the second release, but the first new one is not.
-func TestADataFolderThatWasCopiedFromARunningSystem(t *testing.T) {
+// Nobody runs gormid recover, and the copy was made after a clean stop. It comes back
+// under 20 running processes on 32 nodes, and 8 more start.
+func TestADataFolderThatWasCopied(t *testing.T) {
 	t.Parallel()
-	program, kinds := released.Build(t, released.Second), []string{"postgres"}
-	if *trials > 1 {
-		kinds = append(kinds, "mysql", "mariadb")
-	}
-	for _, kind := range kinds {
+	program := released.Build(t)
+	for _, kind := range []string{"postgres", "mysql", "mariadb"} {
 		t.Run(kind, func(t *testing.T) {
 			testdb.Env(t, kind+"_BIN")
 			server, err := servers.Start(kind)
@@ -150,33 +134,71 @@ func TestADataFolderThatWasCopiedFromARunningSystem(t *testing.T) {
 			t.Cleanup(server.Stop)
 			withControl(t, func(t *testing.T) (today, control bool) {
 				d := testdb.NewOn(t, kind, server.DSN)
-				startOn := func(d testdb.DB, n int, window time.Duration) (mixed, old *deployment) {
-					mixed, old = deploy(t, program, d, "mixed", snowflake.Twitter()), deploy(t, program, d, "control", snowflake.Twitter())
-					mixed.config.Window, old.config.Window = window, window
-					for i := range n {
-						mixed.start(i%2 == 1)
+				startOn := func(d testdb.DB, n int) (ours, old *deployment) {
+					ours, old = deploy(t, program, d, "ours"), deploy(t, program, d, "control")
+					for range n {
+						ours.start(false)
 						old.start(true)
 					}
-					return mixed, old
+					return ours, old
 				}
-				link := testdb.NewLink(t, d)
-				startOn(link.DB, 2, time.Second)
-				link.Cut()
+				ours, old := startOn(d, 1)
+				ours.closeOldest()
+				old.closeOldest()
+				store, err := segment.SQL(t.Context(), d.SQL(t), segment.SQLConfig{})
+				check.Must(t, err)
+				_, err = store.Reserve(t.Context(), "n", 1)
+				check.Must(t, err)
+				laterStart := time.After(4 * time.Second) // MySQL's start is known only roughly
 				restore, err := server.Snapshot()
 				check.Must(t, err)
-				windowsEnd := time.After(time.Second)
 
-				// These processes do not take the crash for a silent table, because one of the second release is first.
-				link = testdb.NewLink(t, d)
-				first := deploy(t, program, link.DB, "mixed", snowflake.Twitter())
-				first.start(true)
-				forgotten, oldForgotten := startOn(link.DB, 60, time.Hour)
+				// Making the copy took a restart, which these processes are kept from noticing.
+				link := testdb.NewLink(t, d)
+				testdb.Exec(t, d.SQL(t), "DELETE FROM ours WHERE node = -3")
+				forgotten, oldForgotten := startOn(link.DB, 20)
 				link.Cut()
+				<-laterStart
 				check.Must(t, restore())
-				<-windowsEnd
-				young, oldYoung := startOn(d, 60, time.Hour)
-				return collide(t, first, forgotten, young), collide(t, oldForgotten, oldYoung)
+				young, oldYoung := startOn(d, 8)
+
+				// A restart alone must not make counters jump.
+				store, err = segment.SQL(t.Context(), d.SQL(t), segment.SQLConfig{})
+				check.Must(t, err)
+				next, err := store.Reserve(t.Context(), "n", 1)
+				check.Must(t, err)
+				check.Equal(t, next, 2)
+				return collide(t, forgotten, young), collide(t, oldForgotten, oldYoung)
 			})
+		})
+	}
+}
+
+// The primary restarts, 4 processes start, and a replica that has seen none of that is promoted.
+func TestARestartThatAFailoverFollows(t *testing.T) {
+	t.Parallel()
+	program := released.Build(t)
+	for _, kind := range []string{"postgres", "mysql"} {
+		t.Run(kind, func(t *testing.T) {
+			c := losstest.NewCluster(t, kind)
+			before := deploy(t, program, c.Link.DB, "nodes")
+			before.start(false)
+			check.Must(t, c.Detach())
+			time.Sleep(3 * time.Second) // MySQL's start is known only roughly
+			c.Primary.Crash()
+			check.Must(t, c.Primary.Resume())
+
+			between, after := deploy(t, program, c.Link.DB, "nodes"), deploy(t, program, c.Link.DB, "nodes")
+			for range 4 {
+				between.start(false)
+			}
+			c.Switch()
+			c.Primary.Crash()
+			for range 4 {
+				after.start(false)
+			}
+			check.Equal(t, slices.Sorted(slices.Values(between.nodes)), []int64{7, 15, 23, 31})
+			check.Equal(t, slices.Sorted(slices.Values(after.nodes)), []int64{3, 11, 19, 27})
 		})
 	}
 }

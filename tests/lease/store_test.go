@@ -74,7 +74,7 @@ func conform(t *testing.T, s lease.Store) {
 	check.Equal(t, swap(1, low), 0)
 	check.Must(t, s.Insert(ctx, lease.Guard{}, high))
 	check.Must(t, s.Insert(ctx, lease.Guard{}, low))
-	check.ErrorHas(t, s.Insert(ctx, lease.Guard{}, low))
+	check.ErrorIs(t, s.Insert(ctx, lease.Guard{}, low), lease.ErrRace)
 	expect(lease.LayoutNode, math.MaxInt64, low, high)
 	expect(0, 0, low)
 

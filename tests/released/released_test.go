@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/gormid/gormid"
+	"github.com/gormid/gormid/internal/dialect"
+	"github.com/gormid/gormid/internal/sqltable"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
 	"github.com/gormid/gormid/opaque"
@@ -132,4 +134,29 @@ func TestKeysStayOnTheirShards(t *testing.T) {
 			check.Equal(t, shard, want[i])
 		}
 	}
+}
+
+func TestTheRowsOfLossesAndStartsAreRead(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := d.SQL(t)
+		for _, table := range []sqltable.Format{sqltable.Nodes, sqltable.Counters} {
+			ddl, err := table.DDL(dialect.Of(d.Dialector(t)).Family, "")
+			check.Must(t, err)
+			testdb.Exec(t, db, ddl)
+		}
+		testdb.Exec(t, db, strings.Split(strings.TrimSpace(string(format("v4").read(t, "rows.sql"))), "\n")...)
+
+		// The rows have one loss, and the marks of another server, which is one more.
+		store, err := segment.SQL(t.Context(), db, segment.SQLConfig{FailoverGap: 1_000_000})
+		check.Must(t, err)
+		for name, want := range map[string]int64{"noted": 1_100_061, "full": 1_100_061, "idle": 2_000_011, "new": 1_100_001} {
+			first, err := store.Reserve(t.Context(), name, 1)
+			check.Must(t, err)
+			check.Equal(t, first, want)
+		}
+		g, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{Nodes: 8})
+		check.Must(t, err)
+		defer g.Close()
+		check.Equal(t, []any{g.Status().Recovering, g.Status().Node % 4}, []any{true, 3})
+	})
 }

@@ -5,7 +5,6 @@ package leasetest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -16,9 +15,10 @@ import (
 
 // Memory is a lease.Store that never fails. The zero value is empty.
 type Memory struct {
-	mu    sync.Mutex
-	rows  []lease.Row
-	marks int // how often the mark has changed
+	mu     sync.Mutex
+	rows   []lease.Row
+	marks  int   // how often the mark has changed
+	starts int64 // how often the server has started; 0 if it does not say
 }
 
 // Now implements lease.Store.
@@ -32,7 +32,7 @@ func (m *Memory) Read(_ context.Context, first, last int64) (lease.Snapshot, err
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	rows := slices.DeleteFunc(slices.Clone(m.rows), func(r lease.Row) bool { return r.Node >= 0 && (r.Node < first || r.Node > last) })
-	return lease.Snapshot{Mark: m.mark(), Rows: rows}, nil
+	return lease.Snapshot{Mark: m.mark(), Rows: rows, Started: m.starts}, nil
 }
 
 // Insert implements lease.Store.
@@ -44,7 +44,7 @@ func (m *Memory) Insert(_ context.Context, guard lease.Guard, row lease.Row) err
 	}
 	i, found := m.find(row.Node)
 	if found {
-		return errors.New("duplicate key")
+		return lease.ErrRace
 	}
 	m.rows = slices.Insert(m.rows, i, row)
 	return nil
@@ -94,10 +94,19 @@ func (m *Memory) Restore(rows []lease.Row) {
 	m.rows = slices.Clone(rows)
 }
 
+// Restart gives the server a later start. With rows, it starts on a copy that has those.
+func (m *Memory) Restart(rows ...lease.Row) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.starts++; rows != nil {
+		m.rows = slices.Clone(rows)
+	}
+}
+
 func (m *Memory) mark() string { return strconv.Itoa(m.marks) }
 
 func (m *Memory) compare(guard lease.Guard) error {
-	if guard != (lease.Guard{}) && guard != (lease.Snapshot{Mark: m.mark(), Rows: m.rows}).Guard() {
+	if !guard.Allows(lease.Snapshot{Mark: m.mark(), Rows: m.rows}.Guard()) {
 		return lease.ErrChanged
 	}
 	return nil

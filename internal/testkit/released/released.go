@@ -1,4 +1,4 @@
-// Package released runs processes of the earlier releases, built from this
+// Package released runs processes of the last release, built from this
 // repository's history, so that tests can put them beside today's code.
 package released
 
@@ -19,12 +19,8 @@ import (
 	"github.com/gormid/gormid/internal/testkit/testdb"
 )
 
-// The commits that were released. scripts/check-api reads this list.
-const (
-	First  = "e9ceee5ff6cf111c5a26722903c49a94b88fcf6f"
-	Second = "040bfcce79bf4a19980660835bde90d7f25726df" // adds the recovery row, the marks and the shard rule
-	Third  = "87cb2aad6942086abf17eef447ab9eadc4b42028" // adds gormid_series, prefixed text and handovers
-)
+// last is the commit of the last release. scripts/check-api reads it.
+const last = "87cb2aad6942086abf17eef447ab9eadc4b42028"
 
 //go:embed testdata/worker.go
 var workerSource []byte
@@ -32,13 +28,13 @@ var workerSource []byte
 // Program is the path of a built worker.
 type Program string
 
-// Build compiles the worker against a release. Outside CI, it skips the
+// Build compiles the worker against the last release. Outside CI, it skips the
 // test in a checkout that lacks that commit.
-func Build(t testing.TB, commit string) Program {
+func Build(t testing.TB) Program {
 	t.Helper()
 	check.Slow(t)
-	if exec.Command("git", "cat-file", "-e", commit).Run() != nil && os.Getenv("CI") != "true" {
-		t.Skipf("this checkout does not have the release %.7s; run git fetch --unshallow", commit)
+	if exec.Command("git", "cat-file", "-e", last).Run() != nil && os.Getenv("CI") != "true" {
+		t.Skipf("this checkout does not have the release %.7s; run git fetch --unshallow", last)
 	}
 	run := func(dir string, input []byte, args ...string) []byte {
 		var errs strings.Builder
@@ -51,7 +47,7 @@ func Build(t testing.TB, commit string) Program {
 		return output
 	}
 	dir, root := t.TempDir(), strings.TrimSpace(string(run("", nil, "git", "rev-parse", "--show-toplevel")))
-	run(dir, run(root, nil, "git", "archive", commit), "tar", "-x")
+	run(dir, run(root, nil, "git", "archive", last), "tar", "-x")
 	check.Must(t, os.Mkdir(filepath.Join(dir, "worker"), 0o700))
 	check.Must(t, os.WriteFile(filepath.Join(dir, "worker", "main.go"), workerSource, 0o600))
 	program := filepath.Join(dir, "worker", "worker")
@@ -96,14 +92,8 @@ func Snowflakes(n int, workers ...Worker) (ids []int64) {
 // Count returns n ids from a counter in leaf_alloc, in one reservation.
 func (w Worker) Count(name string, n int) []int64 { return w.ask("count", name, n) }
 
-// SetGap gives later calls of Count a FailoverGap, which the first release lacks.
+// SetGap gives later calls of Count a FailoverGap.
 func (w Worker) SetGap(gap int) { w.ask("gap", "-", gap) }
-
-// TryNext returns a counter's next id, or none if that fails.
-func (w Worker) TryNext(name string) []int64 { return w.ask("try", name, "-") }
-
-// UseTwitter gives later generators the default layout.
-func (w Worker) UseTwitter() { w.ask("twitter", "-", "-") }
 
 // Retire closes the worker's oldest generator.
 func (w Worker) Retire() { w.ask("retire", "-", "-") }

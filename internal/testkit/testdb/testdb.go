@@ -139,6 +139,14 @@ func (d DB) With(params string) DB {
 	return d
 }
 
+// Leases returns the database that d's nodes are leased from, which for SQLite is another file.
+func (d DB) Leases() DB {
+	if d.Kind == "sqlite" {
+		d.DSN = strings.Replace(d.DSN, "?", "-gormid?", 1)
+	}
+	return d
+}
+
 // SQL opens a pool that is closed when the test ends.
 func (d DB) SQL(t testing.TB) *sql.DB {
 	t.Helper()

@@ -1,4 +1,4 @@
-// This program is compiled against each release. It answers each line of
+// This program is compiled against the last release. It answers each line of
 // three words with a JSON list of numbers, or with an error.
 package main
 
@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"reflect"
 	"strconv"
 	"time"
 
@@ -32,7 +31,6 @@ func main() {
 	must(err)
 	var generators []*snowflake.Generator
 	var counters segment.SQLConfig
-	layout := snowflake.JSSafe()
 	for {
 		var verb, name, amount string
 		_, err := fmt.Scanln(&verb, &name, &amount)
@@ -43,7 +41,7 @@ func main() {
 		case "lease":
 			window, err := time.ParseDuration(amount)
 			must(err)
-			g, err := snowflake.Lease(ctx, db, snowflake.LeaseConfig{Layout: layout, Table: name, Window: window})
+			g, err := snowflake.Lease(ctx, db, snowflake.LeaseConfig{Layout: snowflake.JSSafe(), Table: name, Window: window})
 			must(err)
 			generators, numbers = append(generators, g), []int64{int64(g.Status().Node)}
 		case "snowflakes": // in turns, so that two generators on one node meet in a tick
@@ -51,24 +49,16 @@ func main() {
 			for i := range numbers {
 				must(generators[i%len(generators)].Fill(ctx, numbers[i:i+1]))
 			}
-		case "gap": // by name, so that this compiles against the first release too
-			reflect.ValueOf(&counters).Elem().FieldByName("FailoverGap").SetInt(int64(n))
+		case "gap":
+			counters.FailoverGap = int64(n)
 		case "count":
 			store, err := segment.SQL(ctx, db, counters)
 			must(err)
 			numbers = make([]int64, n)
 			must(segment.New(store, segment.Config{Strict: true}).Fill(ctx, name, numbers))
-		case "twitter":
-			layout = snowflake.Twitter()
 		case "retire":
 			must(generators[0].Close())
 			generators = generators[1:]
-		case "try": // answers with no number if it fails
-			store, err := segment.SQL(ctx, db, counters)
-			must(err)
-			if id, err := segment.New(store, segment.Config{Strict: true}).Next(ctx, name); err == nil {
-				numbers = []int64{id}
-			}
 		case "close":
 			for _, g := range generators {
 				must(g.Close())
