@@ -3,6 +3,7 @@ package snowflake
 import (
 	"context"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -409,4 +410,28 @@ func TestAClockThatIsFarOffAtStart(t *testing.T) {
 			})
 		})
 	}
+}
+
+// failingOver is promoted once, between the choice of a node and its claim.
+type failingOver struct {
+	*rig
+	once *sync.Once
+}
+
+func (f failingOver) Insert(ctx context.Context, guard lease.Guard, row lease.Row) error {
+	f.once.Do(f.ChangeMark)
+	return f.rig.Insert(ctx, guard, row)
+}
+
+func TestAClaimThatAFailoverOvertakesChoosesAmongTheOtherSpares(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		cfg, _ := LeaseConfig{Layout: early2000(), Nodes: 8}.resolved()
+		r.Restart()
+		r.lease(cfg)
+		r.Restart()
+		g, err := leaseFrom(t.Context(), failingOver{r, new(sync.Once)}, cfg, r.host())
+		check.Must(t, err)
+		defer g.Close()
+		check.Equal(t, g.Status().Node, 3)
+	})
 }
