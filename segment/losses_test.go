@@ -11,7 +11,7 @@ import (
 
 // countLosses looks at a table once for each mark, through its stored form.
 func countLosses(every time.Duration, looks int, mark func(i int) int) int64 {
-	l, now := losses{base: 1, marks: []string{"first"}}, time.Unix(1_800_000_000, 0)
+	l, now := losses{base: 1, mark: "first"}, time.Unix(1_800_000_000, 0)
 	for i := range looks {
 		now = now.Add(every)
 		if next, mustWrite := l.under(fmt.Sprintf("%016x", mark(i)), false, 0, now); mustWrite {
@@ -28,8 +28,8 @@ func countLosses(every time.Duration, looks int, mark func(i int) int) int64 {
 func TestAMarkThatKeepsChangingIsCountedOnlyAtFirst(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, servers := range []int{2, 5, 50} {
-		for _, every := range []time.Duration{time.Second, 2 * time.Hour / time.Duration(servers)} {
-			if n := countLosses(every, 20_000, func(int) int { return random.IntN(servers) }); n < 1 || n > maxMarks+returnsOfACluster {
+		for _, every := range []time.Duration{time.Second, time.Hour / 2 / time.Duration(servers)} {
+			if n := countLosses(every, 20_000, func(int) int { return random.IntN(servers) }); n < 1 || n > changesOfACluster {
 				t.Errorf("%d servers, a look every %v: %d losses", servers, every, n)
 			}
 		}
@@ -40,6 +40,8 @@ func TestEachRealFailoverIsCounted(t *testing.T) {
 	check.Equal(t, countLosses(48*time.Hour, 100, func(i int) int { return i % 2 }), 100) // back and forth
 	check.Equal(t, countLosses(time.Minute, 10, func(i int) int { return i }), 10)
 	check.Equal(t, countLosses(23*time.Hour, 100, func(i int) int { return i }), 100) // a restore each night
+	switchovers := func(i int) int { return min(i, 20) + i/5000 }                     // and then one failover, weeks later
+	check.Equal(t, countLosses(10*time.Minute, 6000, switchovers), changesOfACluster+1)
 }
 
 func TestUsageSurvivesAnyText(t *testing.T) {

@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 	"database/sql"
+	"errors"
 
 	"github.com/gormid/gormid/internal/sqltable"
 )
@@ -19,6 +20,16 @@ func (r *row) lookups(name, lock string) []sqltable.Lookup {
 
 func lookup(column, name, lock string, into any) sqltable.Lookup {
 	return sqltable.Lookup{SQL: "SELECT " + column + " FROM {table} WHERE biz_tag = ?" + lock, Args: []any{name}, Into: into}
+}
+
+// lock reads the row as it is now, where a lookup could read it as it was when its statement began.
+func (r *row) lock(ctx context.Context, tx sqltable.Tx, name, forUpdate string) error {
+	query := "SELECT max_id, description FROM {table} WHERE biz_tag = ?" + forUpdate
+	err := tx.QueryRow(ctx, query, name).Scan(&r.maxID, &r.description)
+	if errors.Is(err, sql.ErrNoRows) {
+		return missingRow(name)
+	}
+	return err
 }
 
 // replace leaves the description alone if it is given none.

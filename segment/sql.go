@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -17,11 +16,7 @@ import (
 	"github.com/gormid/gormid/internal/sqltable"
 )
 
-const (
-	startTimeout = 15 * time.Second
-	// ownPrefix begins the names of the rows that are no counters.
-	ownPrefix = "gormid:"
-)
+const startTimeout = 15 * time.Second
 
 // NoGap is a [SQLConfig.FailoverGap] with which counters never jump, so that
 // ids can repeat after a failover or a restore. The store then writes no row
@@ -135,8 +130,13 @@ func (s *sqlStore) raise(ctx context.Context, r request) (grant, error) {
 }
 
 func (s *sqlStore) explain(err error) error {
-	if s.jumps() && server.IsDenied(err) {
-		return fmt.Errorf("%w; to do without those rights, and let ids repeat after a failover, set FailoverGap to segment.NoGap", err)
+	const orElse = "or set FailoverGap to segment.NoGap, with which ids can repeat after a failover"
+	switch {
+	case s.jumps() && server.IsDenied(err):
+		return fmt.Errorf("%w; grant INSERT and UPDATE on the whole table, %s", err, orElse)
+	case s.jumps() && server.IsBadData(err):
+		return fmt.Errorf("%w; gormid adds a row and writes descriptions, so make that column a varchar(%d) "+
+			"and give any column of your own a default, %s", err, maxDescription, orElse)
 	}
 	return err
 }
@@ -151,7 +151,7 @@ func (s *sqlStore) add(ctx context.Context, r request) (g grant, err error) {
 		lookups        = counter.lookups(r.name, s.table.ForUpdate())
 	)
 	if s.jumps() { // with no lock, so that counters do not queue on these rows
-		lookups = slices.Concat(lookups, k.lookups(""), aside.lookups(usageRowOf(r.name), ""))
+		lookups = append(lookups, k.lookups("")...)
 		lookups = append(lookups, lookup("max_id", sqltable.CounterMarkRow, "", &releasedBase))
 	}
 	err = s.table.Write(ctx, func(tx sqltable.Tx) error {
@@ -166,13 +166,20 @@ func (s *sqlStore) add(ctx context.Context, r request) (g grant, err error) {
 			return errLoss
 		case !counter.maxID.Valid:
 			return missingRow(r.name)
-		case isAside && !aside.maxID.Valid:
-			return missingRow(usageRowOf(r.name))
 		case isAside:
+			if err := aside.lock(ctx, tx, usageRowOf(r.name), s.table.ForUpdate()); err != nil {
+				return err
+			}
 			_, used = cutUsage(aside.description.String)
 		}
 
 		written.losses = parseLosses(k.losses)
+		isCounted := written.losses.count > min(used.losses, k.newest.losses.count)
+		if s.jumps() && wentBack(stored, r.had) && !isCounted && !s.mayLag(k) {
+			// Other processes may have hidden the loss of the newest write, so this one speaks for it.
+			s.newest.Store(&receipt{name: r.name, next: plus(r.had, 1), losses: written.losses})
+			return errLoss
+		}
 		floor, from := max(r.floor, r.had), plus(max(stored, releasedBase.Int64), used.jump(written.losses.count, max(0, s.config.FailoverGap), now))
 		g = grant{first: max(from, floor+1), mark: s.markOf(tx), wentBack: wentBack(stored, r.had)}
 		if floor == math.MaxInt64 || from == math.MaxInt64 && from > stored || g.first > math.MaxInt64-r.n {
@@ -193,7 +200,7 @@ func (s *sqlStore) add(ctx context.Context, r request) (g grant, err error) {
 		}
 		return counter.replace(ctx, tx, r.name, written.next, own)
 	}, lookups...)
-	if err == nil {
+	if err == nil && written.next > counter.maxID.Int64 {
 		written.at = time.Now()
 		s.newest.Store(&written)
 	}

@@ -11,9 +11,8 @@ import (
 
 const (
 	leastGap = 100_000
-	// These bound what one reservation adds to a load. More is an Advance or a jump, and no sign of demand.
-	mostOfOthers = 10_000_000
-	mostOfOwn    = 1_000_000_000
+	// mostAtATime bounds what one step adds to a load. More is an Advance or a jump, and no sign of demand.
+	mostAtATime = 10_000_000
 
 	usageTag       = " [gormid "
 	usageFormat    = usageTag + "%d %d %d %d]"
@@ -47,16 +46,16 @@ func hasRoomForUsage(own string) bool {
 
 // usageRowOf names the row that has the usage of a counter whose own description is too full.
 func usageRowOf(name string) string {
-	return fmt.Sprintf("%susage:%.16x", ownPrefix, sha256.Sum256([]byte(name)))
+	return fmt.Sprintf("gormid:usage:%.16x", sha256.Sum256([]byte(name)))
 }
 
 func (u usage) idleDays(now time.Time) float64 { return max(0, now.Sub(time.Unix(u.at, 0)).Hours()/24) }
 
 // after returns the usage once n more ids are reserved, from a counter that stood at stored.
 func (u usage) after(n, stored, next, losses int64, now time.Time) usage {
-	n = min(n, mostOfOwn)
+	n = min(n, mostAtATime)
 	if u.next > 0 {
-		n += min(max(0, stored-u.next), mostOfOthers)
+		n += min(max(0, stored-u.next), mostAtATime)
 	}
 	return usage{losses, plus(int64(float64(max(0, u.load))*math.Exp(-u.idleDays(now))), n), now.Unix(), next}
 }

@@ -46,7 +46,7 @@ func dsnFlag(flags *flag.FlagSet) *string {
 // connect fails at once if the database cannot be reached. Lease would keep
 // trying for 15 seconds, and the command would say nothing meanwhile.
 func connect(ctx context.Context, dsn string) (*sql.DB, error) {
-	db, err := openDatabase(dsn, false)
+	db, err := openDatabase(dsn, toCreate)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,17 @@ func connect(ctx context.Context, dsn string) (*sql.DB, error) {
 	return db, nil
 }
 
-// openDatabase does not connect. With readOnly, it creates no SQLite file.
-func openDatabase(dsn string, readOnly bool) (*sql.DB, error) {
+// access is what a command may do with a SQLite file, as the mode of its URL.
+type access string
+
+const (
+	toRead   access = "ro"
+	toWrite  access = "rw"
+	toCreate access = "rwc"
+)
+
+// openDatabase does not connect.
+func openDatabase(dsn string, mode access) (*sql.DB, error) {
 	dsn = strings.TrimSpace(cmp.Or(dsn, os.Getenv("GORMID_DSN")))
 	switch scheme, rest, _ := strings.Cut(dsn, ":"); {
 	case dsn == "":
@@ -67,7 +76,7 @@ func openDatabase(dsn string, readOnly bool) (*sql.DB, error) {
 	case postgresSettings.MatchString(dsn):
 		return openPostgresSettings(dsn)
 	case scheme == "sqlite":
-		return openSQLite(strings.TrimPrefix(rest, "//"), readOnly)
+		return openSQLite(strings.TrimPrefix(rest, "//"), mode)
 	case !strings.HasPrefix(rest, "//"):
 		return openMySQL(dsn, nil)
 	}
@@ -118,16 +127,12 @@ func openMySQL(dsn string, user *url.Userinfo) (*sql.DB, error) {
 	return sql.OpenDB(connector), nil
 }
 
-func openSQLite(file string, readOnly bool) (*sql.DB, error) {
+func openSQLite(file string, mode access) (*sql.DB, error) {
 	if file == "" || file == ":memory:" {
 		return nil, usageError("sqlite: needs a file, so that other processes see the same leases and counters")
 	}
-	dsn := "file:" + url.PathEscape(file) + "?_pragma=busy_timeout(2000)"
-	if readOnly {
-		if _, err := os.Stat(file); err != nil {
-			return nil, err
-		}
-		dsn += "&mode=ro"
+	if _, err := os.Stat(file); err != nil && mode != toCreate {
+		return nil, err
 	}
-	return sql.Open("sqlite", dsn)
+	return sql.Open("sqlite", "file:"+url.PathEscape(file)+"?_pragma=busy_timeout(2000)&mode="+string(mode))
 }

@@ -153,7 +153,7 @@ func TestNoMessageHasThePassword(t *testing.T) {
 
 // The server's own error would repeat the second word.
 func TestAPasswordWithABareSpaceIsRefused(t *testing.T) {
-	_, err := openDatabase("host=127.0.0.1 password=two words dbname=d", true)
+	_, err := openDatabase("host=127.0.0.1 password=two words dbname=d", toRead)
 	check.ErrorIs(t, err, errBadSettings)
 }
 

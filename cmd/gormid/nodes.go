@@ -24,7 +24,7 @@ func setupNodes(flags *flag.FlagSet) func(console, []string) error {
 		if len(args) > 0 {
 			return usageError("it takes no arguments; give the database as --dsn")
 		}
-		db, err := openDatabase(*dsn, true)
+		db, err := openDatabase(*dsn, toRead)
 		if err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func setupRecover(flags *flag.FlagSet) func(console, []string) error {
 		if len(args) > 0 {
 			return usageError("it takes no arguments; give the database as --dsn")
 		}
-		db, err := openDatabase(*dsn, false)
+		db, err := openDatabase(*dsn, toWrite)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 func TestRecover(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, dsn := d.SQL(t), dsnOf(t, d)
+		check.Must(t, db.Ping()) // which makes a SQLite file
 		r := gormid("", "recover", "--dsn", dsn)
 		check.Equal(t, r.code, exitFailure)
 		wantMatch(t, r.err, "nothing to recover: gormid_nodes records no lease")

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -21,7 +20,7 @@ const (
 	closeSuccession = 10
 )
 
-// Cause is why recovery started. While it lasts, only evidence replaces its cause.
+// Cause is why recovery started. A suspicion prolongs a recovery, and leaves its cause.
 type Cause int
 
 // The last release records no cause, and drops one when it writes the row.
@@ -41,20 +40,26 @@ type Recovery struct {
 	Longest int64  // the longest window in use, in ticks
 	End     int64  // the first tick after recovery; 0 if there never was one
 	Cause   Cause
+	// EvidenceEnd is where End would be if no suspicion had followed the evidence.
+	EvidenceEnd int64
 }
 
 // Recovery decodes the recovery row. A missing row gives the zero value.
 func (s Snapshot) Recovery() Recovery {
 	row := s.Row(RecoveryNode)
-	mark, rest, _ := strings.Cut(row.Host, " ")
-	changes, cause, _ := strings.Cut(rest, " ")
-	n, _ := strconv.Atoi(changes) // if it fails, more is logged
-	return Recovery{Mark: mark, Changes: n, Longest: row.PID, End: row.Hi, Cause: Cause(max(0, slices.Index(causeNames, cause)))}
+	r := Recovery{Longest: row.PID, End: row.Hi}
+	var cause string
+	_, _ = fmt.Sscan(row.Host, &r.Mark, &r.Changes, &cause, &r.EvidenceEnd) // Earlier releases write the first two.
+	r.Cause = Cause(max(0, slices.Index(causeNames, cause)))
+	return r
 }
 
 // row uses the columns that nodes have, because roles often may not add one.
 func (r Recovery) row(layout string, version int64) Row {
 	host := strings.TrimSpace(fmt.Sprint(r.Mark, " ", r.Changes, " ", causeNames[r.Cause]))
+	if r.Cause == Evidence {
+		host += fmt.Sprint(" ", r.EvidenceEnd)
+	}
 	return Row{Node: RecoveryNode, Version: version, Hi: r.End, Layout: layout, Host: host, PID: r.Longest}
 }
 
@@ -72,6 +77,9 @@ func (r Recovery) updated(s Snapshot, now, longest int64, found Cause) Recovery 
 		// An end that stays in the past must not move, since a guard takes any change for a loss.
 		if end := min(twoWindowsAfter(r.End, longer), twoWindowsAfter(now, longest)); end > now {
 			r.End = max(r.End, end)
+			if r.Cause == Evidence {
+				r.EvidenceEnd = r.End
+			}
 		}
 	}
 	r.Mark, r.Longest = mark, max(r.Longest, longest)
@@ -81,14 +89,21 @@ func (r Recovery) updated(s Snapshot, now, longest int64, found Cause) Recovery 
 		}
 		r.Changes, found = min(r.Changes+1, changesOfACluster), Evidence
 	}
+	// Evidence does not last longer because suspicions follow it.
+	if r.Cause == Evidence && r.Active(now) && now >= r.EvidenceEnd {
+		r.Cause, r.EvidenceEnd = Suspicion, 0
+	}
 	if found != noLoss {
-		if r.Active(now) && found != Evidence {
-			found = r.Cause
-		}
-		if r.Cause = found; s.MarkIsWeak || r.Changes >= changesOfACluster && changed {
-			r.Cause = Unknown
-		}
+		wasActive := r.Active(now)
 		r.End = max(r.End, twoWindowsAfter(now, r.Longest))
+		switch {
+		case s.MarkIsWeak, changed && r.Changes >= changesOfACluster:
+			r.Cause, r.EvidenceEnd = Unknown, 0
+		case found == Evidence:
+			r.Cause, r.EvidenceEnd = Evidence, r.End
+		case !wasActive:
+			r.Cause, r.EvidenceEnd = found, 0
+		}
 		// Processes with longer windows say so again at their next renewal.
 		r.Longest = longest
 	}

@@ -82,6 +82,12 @@ func IsDenied(err error) bool {
 	return c.state == "42501" || c.number == "1142" || c.number == "1143"
 }
 
+// IsBadData reports whether a value did not suit its column, or a column lacked one.
+func IsBadData(err error) bool {
+	c := codeOf(err)
+	return strings.HasPrefix(c.state, "22") || c.state == "23502" || c.number == "1364"
+}
+
 // IsMisnamed reports whether a statement named a table, a column or a right that is not there.
 func IsMisnamed(err error) bool {
 	c := codeOf(err)

@@ -45,7 +45,7 @@ func (t *Table) Beside(ctx context.Context, mayMake bool) (*Table, error) {
 	file += besideSuffix
 	_, statErr = os.Stat(file)
 	isNew := errors.Is(statErr, os.ErrNotExist)
-	if isNew && (!mayMake || !makeFile(file, info.Mode().Perm())) {
+	if isNew && (!mayMake || !makeFile(file, info)) {
 		return nil, nil
 	}
 	pool := sql.OpenDB(fileConnector{t.db.Driver(), "file:" + (&url.URL{Path: filepath.ToSlash(file)}).EscapedPath()})
@@ -64,12 +64,15 @@ func (t *Table) Beside(ctx context.Context, mayMake bool) (*Table, error) {
 	return nil, errors.Join(err, pool.Close())
 }
 
-func makeFile(name string, permissions os.FileMode) bool {
+// makeFile gives the new file to those who may use the database, as SQLite does with its own.
+func makeFile(name string, database os.FileInfo) bool {
+	permissions := database.Mode().Perm()
 	f, err := os.OpenFile(name, os.O_RDONLY|os.O_CREATE, permissions) //nolint:gosec // SQLite has given the name
 	if err != nil {
 		return false
 	}
-	_ = f.Chmod(permissions) // which the umask may have cut, though other users share the database
+	_ = f.Chmod(permissions) // which the umask may have cut
+	copyOwner(f, database)
 	return f.Close() == nil
 }
 

@@ -104,6 +104,8 @@ func (t *Table) saysReadOnly(ctx context.Context) bool {
 
 func (t *Table) explainRefusal(ctx context.Context, err error) error {
 	switch {
+	case isReadOnly(err) && t.Server.LocksFile:
+		return Permanent(fmt.Errorf("the file with %s is read-only; let this process write it and its folder: %w", t.Name, err))
 	case isReadOnly(err) || t.mayBeDemoted(err) && t.saysReadOnly(ctx):
 		return Permanent(fmt.Errorf("the database is read-only; connect to the writable primary: %w", err))
 	case mentions(err, "denied"):

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -142,5 +143,51 @@ func TestTheRoundTripsOfAStrictCall(t *testing.T) {
 			}
 			check.Equal(t, fewest, map[string]int64{"pgx": 4, "mysql": 7}[d.Driver])
 		}
+	})
+}
+
+func TestACounterThatWentBackJumpsThoughTheNewestWriteLooksIntact(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, p, q := d.SQL(t), start(t, d, segment.SQLConfig{}), start(t, d, segment.SQLConfig{})
+		ids := p.take("a", 1)
+		p.take("b", 1)
+		testdb.Exec(t, db, "CREATE TABLE backup AS SELECT * FROM leaf_alloc")
+		ids = slices.Concat(ids, p.take("a", 2), q.take("a", 3))
+		p.take("b", 1)
+		testdb.Exec(t, db, "DELETE FROM leaf_alloc", "INSERT INTO leaf_alloc SELECT * FROM backup")
+		start(t, d, segment.SQLConfig{}).take("b", 1)
+		check.Distinct(t, slices.Concat(ids, p.take("a", 3)))
+	})
+}
+
+func TestACounterWithAFullDescriptionJumpsOnceForManyProcesses(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		var stores []segment.Store
+		for range 8 {
+			stores = append(stores, store(t, d.SQL(t), segment.SQLConfig{}))
+		}
+		testdb.Exec(t, d.SQL(t), "INSERT INTO leaf_alloc (biz_tag, step, description) VALUES ('full', 1, '"+strings.Repeat("x", 200)+"')")
+		start(t, d, segment.SQLConfig{}).take("full", 1)
+		falseAlarm(t, d)
+		var calls sync.WaitGroup
+		for _, s := range stores {
+			calls.Go(func() {
+				if _, err := s.Reserve(t.Context(), "full", 1); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		calls.Wait()
+		check.Equal(t, maxID(t, d, "leaf_alloc", "full")/100_000, 1)
+	})
+}
+
+func TestANarrowDescriptionIsNamed(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		db := d.SQL(t)
+		testdb.Exec(t, db, "CREATE TABLE leaf_alloc (biz_tag varchar(128) PRIMARY KEY, max_id bigint NOT NULL DEFAULT 1, step int NOT NULL, "+
+			"description varchar(8), update_time timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP)")
+		_, err := store(t, db, segment.SQLConfig{}).Reserve(t.Context(), "n", 1)
+		check.ErrorHas(t, err, "varchar(256)", "NoGap")
 	})
 }

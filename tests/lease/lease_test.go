@@ -164,7 +164,7 @@ func TestAReadOnlyServerIsNamed(t *testing.T) {
 				return
 			}
 			_, err := snowflake.Lease(t.Context(), d.ReadOnly().SQL(t), snowflake.LeaseConfig{})
-			check.ErrorHas(t, err, "read-only", "primary")
+			check.ErrorHas(t, err, "read-only", map[bool]string{false: "primary", true: "folder"}[d.Kind == "sqlite"])
 			if strings.Contains(err.Error(), "gave up") {
 				t.Fatalf("start-up kept trying: %v", err)
 			}

@@ -1,6 +1,7 @@
 package lease_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -75,4 +76,21 @@ func TestPoolsThatAreClosedFirstEndTheirLeasesWithOneWarning(t *testing.T) {
 		}
 		check.Equal(t, [2]int{log.Count("closed before"), log.Count("cannot renew")}, [2]int{1, 0})
 	})
+}
+
+func TestADeletedLeaseFileStartsRecovery(t *testing.T) {
+	d := plainFile(t)
+	check.Equal(t, leased(t, d.SQL(t), snowflake.LeaseConfig{}).Status().Recovering, false)
+	check.Equal(t, leased(t, d.SQL(t), snowflake.LeaseConfig{}).Status().Recovering, false)
+	check.Must(t, os.Remove(d.DSN+"-gormid"))
+	check.Equal(t, leased(t, d.SQL(t), snowflake.LeaseConfig{}).Status().Node%4, 3)
+}
+
+func TestADatabaseThatIsMadeAgainForgetsItsLeases(t *testing.T) {
+	d := plainFile(t)
+	for range 3 {
+		db := d.SQL(t)
+		leased(t, db, snowflake.LeaseConfig{Nodes: 1})
+		check.Must(t, errors.Join(db.Close(), os.Remove(d.DSN)))
+	}
 }

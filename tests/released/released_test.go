@@ -111,7 +111,8 @@ func TestBothTablesGoOnWhereTheyWere(t *testing.T) {
 		if f == "v2" && d.Kind != "sqlite" { // The dump has the marks of another server.
 			check.Equal(t, []any{added.Number, status.Recovering, status.Node}, []any{types.ID(1003), true, 3})
 		} else {
-			check.Equal(t, []any{added.Number, status.Recovering}, []any{types.ID(3), false})
+			// A SQLite file that comes without the file beside it may be a backup.
+			check.Equal(t, []any{added.Number, status.Recovering}, []any{types.ID(3), d.Kind == "sqlite"})
 			check.Equal(t, status.Node != 0, true) // node 0 is still held
 		}
 	})
