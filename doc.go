@@ -44,9 +44,8 @@
 //
 // # Several databases
 //
-// All processes whose ids must differ have to lease their nodes from one table.
-// With shards, lease one generator with [snowflake.Lease] and give it to each
-// database's plugin as Config.Snowflake. [Assign] and [Shards] choose a row's shard.
+// With several databases, use the plugin on each. A process holds one node in all
+// of them, so its ids differ from those of every process with which it shares one.
 //
 // # Tests
 //

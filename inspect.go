@@ -41,7 +41,7 @@ type Finding struct {
 //
 // It reports all that [Check] does. It also warns of ids that JavaScript would
 // round, a tagged key that still has auto-increment or a trigger, a key that nothing
-// fills, a narrow column that may hold ids, and a change that it cannot write safely.
+// fills, ids from before a shardBy tag, a narrow column that may hold ids, and a change that it cannot write safely.
 // For those and for the migration, it follows the models' associations and the
 // database's foreign keys to other tables.
 func Inspect(db *gorm.DB, models ...any) (Report, error) {

@@ -5,6 +5,9 @@ import (
 	"reflect"
 	"strconv"
 
+	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/shardkey"
 )
 
@@ -17,9 +20,14 @@ type Shards int
 // An integer is taken modulo n, and so is a string of decimal digits. Any other
 // string counts as its CRC-32, and a UUID as the CRC-32 of its canonical text.
 // Of fails for nil, NULL, "", the zero UUID and other types, and if n is below 1.
+// It also fails for the text of a prefixed id, whose shard is that of the parsed id.
 func (n Shards) Of(key any) (int, error) {
 	if n < 1 {
 		return 0, fmt.Errorf("gormid: Shards is %d; it must be at least 1", n)
+	}
+	if text := rows.Unwrap(reflect.ValueOf(key)); text.Kind() == reflect.String && kind.IsKnownText(text.String()) {
+		return 0, fmt.Errorf("gormid: choosing a shard: %s is an id's text, which is on another shard than that id; pass the parsed id",
+			excerpt.Quote(text.String()))
 	}
 	shard, err := shardkey.Of(reflect.ValueOf(key), int64(n))
 	if err != nil {

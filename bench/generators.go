@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,6 +30,8 @@ type env struct {
 	dir                   string
 	db                    *sql.DB
 	twitter, wide         *snowflake.Generator // wide has a 20-bit sequence, which never fills up
+	shards                []*sql.DB
+	joined                snowflake.Group // of two databases, with the layout of wide
 	peerTwitter, peerWide *bwmarrin.Node
 	counters              *segment.Allocator
 }
@@ -40,6 +43,11 @@ func newEnv() *env {
 	wide.NodeBits, wide.DatacenterBits, wide.SequenceBits = 2, 0, 20
 	e.twitter = must(snowflake.Lease(ctx, e.db, snowflake.LeaseConfig{}))
 	e.wide = must(snowflake.Lease(ctx, e.db, snowflake.LeaseConfig{Layout: wide, Table: "wide"}))
+	e.joined.Config.Layout = wide
+	for _, file := range []string{"0.db", "1.db"} {
+		e.shards = append(e.shards, must(sql.Open("sqlite", filepath.Join(e.dir, file))))
+		must(e.joined.Join(ctx, e.shards[len(e.shards)-1]))
+	}
 	e.counters = segment.New(must(segment.SQL(ctx, e.db, segment.SQLConfig{})), segment.Config{Step: 1e12})
 	must(e.counters.Next(ctx, "orders"))
 	must(e.counters.Next(ctx, "people"))
@@ -52,9 +60,8 @@ func newEnv() *env {
 }
 
 func (e *env) close() {
-	for _, err := range []error{e.twitter.Close(), e.wide.Close(), e.counters.Close(), e.db.Close(), os.RemoveAll(e.dir)} {
-		mustDo(err)
-	}
+	mustDo(errors.Join(e.twitter.Close(), e.wide.Close(), e.joined.Close(), e.counters.Close()))
+	mustDo(errors.Join(e.db.Close(), e.shards[0].Close(), e.shards[1].Close(), os.RemoveAll(e.dir)))
 }
 
 func nextLoop(g *snowflake.Generator, each int) func(int) {
@@ -105,6 +112,7 @@ func (e *env) generators() []contest {
 	return []contest{
 		{"Burst of 100,000 from idle, 41/10/12", b, nextLoop(e.twitter, 100_000), peerLoop(e.peerTwitter, 100_000), 30 * time.Millisecond},
 		{"`Next`, 20-bit sequence", b, nextLoop(e.wide, 1), peerLoop(e.peerWide, 1), 0},
+		{"`Next`, joined to two databases", "a leased generator", nextLoop(must(e.joined.Join(ctx, e.shards[0])), 1), nextLoop(e.wide, 1), 0},
 		{"`Next`, 2 goroutines", b, inTwo(nextLoop(e.wide, 1)), inTwo(peerLoop(e.peerWide, 1)), 0},
 		{"`Fill` of 1,000, 20-bit sequence", b + " in a loop", fill, peerLoop(e.peerWide, 1000), 0},
 		{"`NewV7`", "google/uuid", newV7, times(func() { must(uuid.NewV7()) }), 0},

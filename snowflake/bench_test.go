@@ -43,3 +43,15 @@ func BenchmarkFill1000(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkNextForShard waits for ticks, since each id takes 64 of the default layout's sequence numbers.
+func BenchmarkNextForShard(b *testing.B) {
+	g, err := snowflake.New(snowflake.Twitter(), 0)
+	check.Must(b, err)
+	for i := 0; b.Loop(); i++ {
+		if _, err := g.NextForShard(b.Context(), i%64, 64); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "ids/s")
+}

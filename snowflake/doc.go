@@ -2,7 +2,7 @@
 // needs only the standard library, so it serves database/sql and pgx users as
 // well as the gormid plugin.
 //
-//	ids, err := snowflake.Lease(ctx, sqlDB, snowflake.LeaseConfig{})
+//	ids, err := snowflake.Join(ctx, sqlDB, snowflake.LeaseConfig{})
 //	if err != nil {
 //		return err
 //	}
@@ -31,8 +31,13 @@
 // nodes that closing processes hand over, until each window that the table may
 // have forgotten has ended.
 //
-// One id space has one coordinator. Generators that lease from different tables,
-// and fixed nodes, need node ranges that do not overlap.
+// # Several databases
+//
+// [Join] is Lease for a process that may use several databases. The process holds
+// one node in all of them, so its ids differ from those of every process with which
+// it shares one. A [Group] also gives ids whose database is not chosen yet.
+//
+// Generators that share no table, and fixed nodes, need node ranges that do not overlap.
 //
 // # Fixed nodes
 //

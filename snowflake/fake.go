@@ -28,7 +28,7 @@ func Fake(l Layout) (*Generator, error) {
 		logger: slog.New(slog.DiscardHandler),
 	})
 	s.stopped, s.sequence.ahead = true, math.MaxInt64
-	s.grant(lease.Window{Lo: middle - 1, Hi: l.lastTick()}, 0, 0)
+	s.grant(lease.Window{Lo: middle - 1, Hi: l.lastTick()}, 0)
 	s.followWall()
-	return newGenerator(s, nil), nil
+	return newGenerator(s), nil
 }

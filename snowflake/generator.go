@@ -1,7 +1,9 @@
 package snowflake
 
 import (
+	"cmp"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -15,25 +17,31 @@ var (
 	ErrNoNode = errors.New("snowflake: no free node")
 	// ErrLayoutMismatch means that the node table records another layout.
 	ErrLayoutMismatch = errors.New("snowflake: layout mismatch")
-	// ErrUnavailable means that the window is spent and the coordinator has
+	// ErrUnavailable means that the window is spent and the database has
 	// not granted another. Try again.
 	ErrUnavailable = errors.New("snowflake: no ids until the lease is renewed")
 	// ErrExhausted means that the layout has run out of time. It is final.
 	ErrExhausted = errors.New("snowflake: the layout has run out of time")
 )
 
-var errNoGenerator = errors.New("snowflake: the Generator was not made by New or Lease; check the error that they returned")
+var errNoGenerator = errors.New("snowflake: the Generator was not made by Join, Lease or New; check the error that they returned")
 
 // Generator issues positive ids that strictly rise. It is safe for concurrent
-// use. Make one with [Lease] or [New].
+// use. Make one with [Join], [Lease] or [New].
 type Generator struct {
-	source  *source
-	renewer *renewer // nil for a fixed node
+	tap       atomic.Pointer[tap] // nil only in a Generator that this package has not made
+	lease     backing             // nil for a fixed node
+	idleTimer atomic.Pointer[time.Timer]
+	finished  atomic.Pointer[chan struct{}] // set by the first Close, and closed as it ends
 
-	wholeIDs         atomic.Pointer[run] // the source's run while it is open and its ids need no shard bits
-	closed           atomic.Bool
-	sealed, finished chan struct{} // closed as Close begins and ends
-	idleTimer        atomic.Pointer[time.Timer]
+	mu      sync.Mutex // held while the tap changes
+	stopped error      // why the tap is shut, if no other follows it
+}
+
+// backing is what keeps a generator supplied: one lease, or a [Group] of them.
+type backing interface {
+	health() (isRecovering bool, failure error)
+	close() error
 }
 
 // Status is a generator's health. It is well while Err is nil. With Err set
@@ -63,25 +71,28 @@ func New(l Layout, node int) (*Generator, error) {
 		return nil, err
 	}
 	s.allowRuns()
-	return newGenerator(s, nil), nil
+	return newGenerator(s), nil
 }
 
-func newGenerator(s *source, r *renewer) *Generator {
-	g := &Generator{source: s, renewer: r, sealed: make(chan struct{}), finished: make(chan struct{})}
-	if s.layout.ShardBits == 0 {
-		g.wholeIDs.Store(&s.run)
-	}
+func newGenerator(s *source) *Generator {
+	g := new(Generator)
+	g.drawFrom(s)
 	return g
 }
 
 // Status reports the generator's health without touching the database.
 func (g *Generator) Status() Status {
-	if g == nil || g.source == nil {
+	t := g.currentTap()
+	if t == nil {
 		return Status{Err: errNoGenerator}
 	}
-	status := g.source.status()
-	if g.closed.Load() {
-		status.Remaining, status.Err = 0, ErrClosed
+	status := t.source.status()
+	if g.lease != nil {
+		isRecovering, failure := g.lease.health()
+		status.Recovering, status.Err = isRecovering, cmp.Or(status.Err, failure)
+	}
+	if err := g.whyStopped(); err != nil {
+		status.Remaining, status.Err = 0, err
 	}
 	return status
 }
@@ -90,20 +101,18 @@ func (g *Generator) Status() Status {
 // if the database is down. An error means only that the node stays held until
 // its window ends. Later calls wait for the first, and return nil.
 func (g *Generator) Close() error {
-	if g == nil || g.source == nil {
+	if g.currentTap() == nil {
 		return nil
 	}
-	// Seal first, or an id could be issued in a tick that was given back.
-	g.wholeIDs.Store(nil)
-	if g.closed.Swap(true) {
-		<-g.finished
+	finished := make(chan struct{})
+	if !g.finished.CompareAndSwap(nil, &finished) {
+		<-*g.finished.Load()
 		return nil
 	}
-	close(g.sealed)
-	defer close(g.finished)
-	if g.renewer == nil {
+	defer close(finished)
+	g.stop(ErrClosed) // first, or an id could be issued in a tick that was given back
+	if g.lease == nil {
 		return nil
 	}
-	openLeases.remove(g)
-	return g.renewer.stop(g.source.lastIssuedTick())
+	return g.lease.close()
 }

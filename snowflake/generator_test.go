@@ -55,8 +55,8 @@ func TestNewRefuses(t *testing.T) {
 	}
 	for _, g := range []*Generator{nil, {}} {
 		_, err = g.Next(t.Context())
-		check.ErrorHas(t, err, "New or Lease")
-		check.ErrorHas(t, g.Status().Err, "New or Lease")
+		check.ErrorHas(t, err, "Lease or New")
+		check.ErrorHas(t, g.Status().Err, "Lease or New")
 		check.Must(t, g.Close())
 	}
 }
@@ -158,24 +158,6 @@ func TestAWaitEndsWithItsContextOrWithClose(t *testing.T) {
 		check.ErrorIs(t, err, ErrClosed)
 		check.Equal(t, time.Since(start), 2*time.Second)
 	})
-}
-
-func TestNextForCarriesTheKeysLowBits(t *testing.T) {
-	l := Twitter()
-	l.SequenceBits, l.ShardBits = 8, 4
-	g := fixed(t, l, 1)
-	var last int64
-	for _, key := range []int64{0, 15, 16, 1<<62 + 5, -1, 3} {
-		id, err := g.NextFor(t.Context(), key)
-		check.Must(t, err)
-		check.Equal(t, id%16, key&15)
-		if id <= last {
-			t.Fatalf("id %d came after %d", id, last)
-		}
-		last = id
-	}
-	_, err := fixed(t, Twitter(), 1).NextFor(t.Context(), 1)
-	check.ErrorHas(t, err, "ShardBits")
 }
 
 // wantEven runs a chi-squared test for every shard count, with a bound far

@@ -76,7 +76,7 @@ func TestACloseThatInterruptsARenewalHandsOver(t *testing.T) {
 		g := r.lease(fourNodes)
 		r.ChangeMark()
 		r.locked.Store(r.row(g.Status().Node).Version)
-		for !(lease.Snapshot{Rows: r.All()}).Recovery().Active(g.source.currentTick()) { // until the renewal hangs in its write
+		for !(lease.Snapshot{Rows: r.All()}).Recovery().Active(g.source().currentTick()) { // until the renewal hangs in its write
 			time.Sleep(time.Second)
 		}
 		synctest.Wait()
@@ -143,7 +143,7 @@ func TestAProcessThatMayShareItsNodeHandsNothingOver(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
 				g := doubt(r)
 				check.Must(t, g.Close())
-				check.Equal(t, r.row(g.Status().Node).Host, g.renewer.holder.Host)
+				check.Equal(t, r.row(g.Status().Node).Host, g.lease.(*member).renewer.holder.Host)
 			})
 		})
 	}

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -52,6 +50,8 @@ type LeaseConfig struct {
 // until Close. The context bounds start-up only, which takes 15 seconds at most.
 // Within that time, Lease waits for a database that cannot be reached.
 //
+// Its ids differ only from those of other leases on the same table. For several databases, use [Join].
+//
 // Lease fails with [ErrNoNode], [ErrLayoutMismatch] or [ErrExhausted], if the
 // configuration is invalid, or if the table cannot be made or written or has
 // no unique key.
@@ -61,6 +61,13 @@ type LeaseConfig struct {
 // so nothing is leased there: all such generators of one layout draw from one
 // sequence on FirstNode.
 func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error) {
+	return open(ctx, db, cfg, leaseFrom)
+}
+
+// starter takes a store into use. It closes the store if it fails.
+type starter func(context.Context, lease.Store, LeaseConfig, host) (*Generator, error)
+
+func open(ctx context.Context, db *sql.DB, cfg LeaseConfig, start starter) (*Generator, error) {
 	cfg, err := cfg.resolved()
 	if err != nil {
 		return nil, err
@@ -79,13 +86,7 @@ func Lease(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error)
 	case store == nil:
 		return processWide(cfg)
 	}
-	g, err := leaseFrom(ctx, store, cfg, h)
-	if err != nil {
-		closeStore(store)
-		return nil, err
-	}
-	openLeases.add(ctx, g)
-	return g, nil
+	return start(ctx, store, cfg, h)
 }
 
 // openStore returns nil for a database in memory.
@@ -141,26 +142,9 @@ func (c LeaseConfig) spanAt(age time.Duration) int64 {
 	return max(c.Layout.ticksIn(window), minWindowTicks)
 }
 
+// leaseFrom makes a team that nobody else can join.
 func leaseFrom(ctx context.Context, store lease.Store, cfg LeaseConfig, h host) (*Generator, error) {
-	l := cfg.Layout
-	s := newSource(l, h)
-	s.sequence.ahead = l.ticksIn(runAhead)
-	s.allowRuns()
-
-	hostname, _ := os.Hostname() // only for operators to read
-	longest := cfg.spanAt(defaultWindow)
-	r := &renewer{source: s, config: cfg, span: cfg.spanAt(0), holder: lease.Holder{
-		Store: store, Layout: l.record(), First: int64(cfg.FirstNode), Count: int64(cfg.Nodes),
-		Host: strings.ToValidUTF8(hostname, "?"), PID: int64(os.Getpid()),
-		LongestTicks: longest, RestoreWaitTicks: min(longest/3, l.ticksIn(restoreWait)),
-		// The last holder may have run ahead, by a clock a little ahead of ours.
-		ReleasedGraceTicks: l.ticksIn(5*runAhead) + 1,
-		Now:                s.currentTick, Random: h.random, Logger: h.logger,
-	}}
-	if err := r.start(ctx); err != nil {
-		return nil, err
-	}
-	return newGenerator(s, r), nil
+	return newTeam(cfg, h).add(store, cfg, h, nil).start(ctx)
 }
 
 // memorySources holds the sequences of in-memory databases. Two handles may
@@ -186,5 +170,5 @@ func processWide(cfg LeaseConfig) (*Generator, error) {
 		}
 		memorySources.byKey[key] = s
 	}
-	return newGenerator(s, nil), nil
+	return newGenerator(s), nil
 }

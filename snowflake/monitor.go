@@ -21,6 +21,12 @@ type warning struct {
 	value        any
 }
 
+func (h host) warn(warnings []warning) {
+	for _, w := range warnings {
+		h.logger.Warn(w.message, w.key, w.value)
+	}
+}
+
 func (m *clockMonitor) check(r reading, now time.Time) (warnings []warning) {
 	step := r.wall.Sub(m.last.wall.Add(r.elapsed - m.last.elapsed))
 	offset := r.wall.Sub(r.reference)

@@ -3,7 +3,6 @@ package snowflake
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 )
@@ -23,14 +22,12 @@ const (
 // past its window, it waits up to a second for the renewal.
 func (g *Generator) Next(ctx context.Context) (int64, error) {
 	// take tries these two as well, but calling it would add a third to the cost.
-	if g != nil {
-		if r := g.wholeIDs.Load(); r != nil {
-			if id := r.Take(); id != 0 {
-				return id, nil
-			}
-			if id, count := g.source.takeNow(1, &g.closed); count > 0 {
-				return id, nil
-			}
+	if t := g.currentTap(); t != nil && t.wholeIDs != nil {
+		if id := t.wholeIDs.Take(); id != 0 && !t.isShut.Load() {
+			return id, nil
+		}
+		if id, count := t.source.takeNow(1, &t.isShut); count > 0 {
+			return id, nil
 		}
 	}
 	return g.nextSlow(ctx)
@@ -38,23 +35,13 @@ func (g *Generator) Next(ctx context.Context) (int64, error) {
 
 func (g *Generator) nextSlow(ctx context.Context) (int64, error) {
 	id, _, err := g.take(ctx, 1)
-	if err == nil && g.source.layout.ShardBits > 0 {
-		id |= g.source.host.random(1 << g.source.layout.ShardBits)
-	}
-	return id, err
-}
-
-// NextFor is like [Generator.Next], but the id's shard bits are the low bits of
-// key, so both fall on the same shard. It fails if the layout has no shard bits.
-func (g *Generator) NextFor(ctx context.Context, key int64) (int64, error) {
-	id, _, err := g.take(ctx, 1)
 	if err != nil {
 		return 0, err
 	}
-	if g.source.layout.ShardBits == 0 {
-		return 0, errors.New("snowflake: the layout has no shard bits to hold a key; set Layout.ShardBits")
+	if s := g.source(); s.layout.ShardBits > 0 {
+		id |= s.host.random(1 << s.layout.ShardBits)
 	}
-	return id | key&mask(g.source.layout.ShardBits), nil
+	return id, nil
 }
 
 // Fill sets every element of dst to a new id, in rising order, much faster than
@@ -65,14 +52,15 @@ func (g *Generator) Fill(ctx context.Context, dst []int64) error {
 		if err != nil {
 			return err
 		}
-		part, step := dst[:n], int64(1)<<g.source.layout.ShardBits
+		s := g.source()
+		part, step := dst[:n], int64(1)<<s.layout.ShardBits
 		for i := range part {
 			part[i] = id
 			id += step
 		}
 		if step > 1 {
 			for i := range part {
-				part[i] |= g.source.host.random(step)
+				part[i] |= s.host.random(step)
 			}
 		}
 		dst = dst[n:]
@@ -82,37 +70,41 @@ func (g *Generator) Fill(ctx context.Context, dst []int64) error {
 
 // take returns 1 to n ids in a row.
 func (g *Generator) take(ctx context.Context, n int64) (first, count int64, err error) {
-	if g == nil || g.source == nil {
+	t := g.currentTap()
+	if t == nil {
 		return 0, 0, errNoGenerator
 	}
-	if n == 1 && !g.closed.Load() {
-		if id := g.source.run.Take(); id != 0 {
-			return id << g.source.layout.ShardBits, 1, nil
+	if n == 1 {
+		if id := t.source.run.Take(); id != 0 && !t.isShut.Load() {
+			return id << t.source.layout.ShardBits, 1, nil
 		}
 	}
-	if first, count = g.source.takeNow(n, &g.closed); count > 0 {
+	if first, count = t.source.takeNow(n, &t.isShut); count > 0 {
 		return first, count, nil
 	}
 	return g.takeSlow(ctx, n)
 }
 
 func (g *Generator) takeSlow(ctx context.Context, n int64) (first, count int64, err error) {
-	s := g.source
 	var giveUp time.Duration
 	for patient := true; ; {
-		switch first, count, d := s.draw(n, &g.closed, patient); d.outcome {
+		t := g.tap.Load()
+		s := t.source
+		switch first, count, d := s.draw(n, &t.isShut, patient); d.outcome {
 		case ready:
 			return first, count, nil
 		case unchecked:
 			s.followWall()
 		case sealed:
-			return 0, 0, ErrClosed
+			if err := g.whyStopped(); err != nil {
+				return 0, 0, err
+			}
 		case exhausted:
 			return 0, 0, s.layout.exhausted()
 		case overdue: // the reserve still has ids, so this wait never fails the call
-			patient = g.sleep(ctx, d.wait, d.granted) == nil
+			patient = g.sleep(ctx, t, d.wait, d.granted) == nil
 		case early:
-			if err := g.sleep(ctx, d.wait, nil); err != nil {
+			if err := g.sleep(ctx, t, d.wait, nil); err != nil {
 				return 0, 0, fmt.Errorf("snowflake: waiting for the next tick, as ids are asked for faster than the layout allows: %w", err)
 			}
 		case spent:
@@ -121,7 +113,7 @@ func (g *Generator) takeSlow(ctx context.Context, n int64) (first, count int64, 
 			if wait <= 0 {
 				return 0, 0, g.unavailable()
 			}
-			if err := g.sleep(ctx, wait, d.granted); err != nil {
+			if err := g.sleep(ctx, t, wait, d.granted); err != nil {
 				return 0, 0, fmt.Errorf("%w: %w", g.unavailable(), err)
 			}
 		}
@@ -132,11 +124,11 @@ func (g *Generator) unavailable() error {
 	if cause := g.Status().Err; cause != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, cause)
 	}
-	return fmt.Errorf("%w: the coordinator has not answered yet", ErrUnavailable)
+	return fmt.Errorf("%w: the database has not answered yet", ErrUnavailable)
 }
 
 // sleep fails only if ctx ends first.
-func (g *Generator) sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+func (g *Generator) sleep(ctx context.Context, t *tap, d time.Duration, wake <-chan struct{}) error {
 	// One reused timer keeps a caller at the layout's cap from allocating.
 	timer := g.idleTimer.Swap(nil)
 	if timer == nil {
@@ -152,7 +144,7 @@ func (g *Generator) sleep(ctx context.Context, d time.Duration, wake <-chan stru
 		return ctx.Err()
 	case <-timer.C:
 	case <-wake:
-	case <-g.sealed:
+	case <-t.shut:
 	}
 	return nil
 }

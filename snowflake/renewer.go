@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
@@ -22,84 +24,152 @@ const (
 	frozenAfter = 100 * time.Millisecond
 )
 
-// renewer keeps a source supplied with windows. All lease SQL after start-up
-// runs on its goroutine, never on a caller's or in a caller's transaction.
+var errPoolClosed = errors.New("the database's pool is closed")
+
+// renewer does a member's I/O. All lease SQL after start-up runs on its
+// goroutine, never on a caller's or in a caller's transaction.
 type renewer struct {
-	source *source
+	member *member
+	source *source // the team's, which has its clock
+	host   host
 	holder lease.Holder
 	config LeaseConfig
 	span   int64 // of the last window, in ticks
 
 	clockSet bool
 
+	life    context.Context
 	cancel  context.CancelFunc
-	last    int64      // the last tick issued; set before cancel
 	stopped chan error // the outcome of the release
 }
 
-// start reserves the first window and then renews in the background.
-func (r *renewer) start(ctx context.Context) error {
-	if err := r.source.host.keepTrying(ctx, r.slowestRetry(), r.renew); err != nil {
-		return err
+func newRenewer(m *member, store lease.Store, cfg LeaseConfig, h host) *renewer {
+	l, s, longest := cfg.Layout, m.team.source, cfg.spanAt(defaultWindow)
+	hostname, _ := os.Hostname() // only for operators to read
+	life, cancel := context.WithCancel(context.Background())
+	return &renewer{
+		member: m, source: s, host: h, config: cfg, span: cfg.spanAt(0),
+		life: life, cancel: cancel, stopped: make(chan error, 1),
+		holder: lease.Holder{
+			Store: store, Account: m.account, Layout: l.record(), First: int64(cfg.FirstNode), Count: int64(cfg.Nodes),
+			Host: strings.ToValidUTF8(hostname, "?"), PID: int64(os.Getpid()),
+			LongestTicks: longest, RestoreWaitTicks: min(longest/3, l.ticksIn(restoreWait)),
+			// The last holder may have run ahead, by a clock a little ahead of ours.
+			ReleasedGraceTicks: l.ticksIn(5*runAhead) + 1,
+			Now:                s.currentTick, Random: h.random, Logger: h.logger,
+		},
 	}
-	ctx, r.cancel = context.WithCancel(context.Background())
-	r.stopped = make(chan error, 1)
-	go func() {
-		var err error
-		if r.run(ctx) {
-			err = r.release()
+}
+
+// start returns once the member has ids, and then renews in the background.
+func (r *renewer) start(ctx context.Context) (*Generator, error) {
+	if err := r.host.keepTrying(ctx, r.slowestRetry(), r.enter); err != nil {
+		r.member.leave()
+		r.cancel()
+		r.run() // It may hold a node on which the team did not agree.
+		return nil, err
+	}
+	go r.run()
+	return r.member.generator, nil
+}
+
+// enter renews until the team has let the member in.
+func (r *renewer) enter(ctx context.Context) error {
+	for {
+		if err := r.renew(ctx); err != nil {
+			r.member.fail(err, false)
+			return err
 		}
-		closeStore(r.holder.Store)
-		r.stopped <- err
-	}()
-	return nil
+		r.rest(ctx, r.interval(), r.member.decided)
+		isIn, failure := r.member.admission()
+		switch {
+		case isIn || failure != nil:
+			return failure
+		case ctx.Err() != nil:
+			return errNoCommonNode
+		}
+	}
+}
+
+// rest waits until the next renewal is due, the team asks for one, or done is closed. It returns false if ctx ends.
+func (r *renewer) rest(ctx context.Context, wait time.Duration, done <-chan struct{}) bool {
+	for due := r.host.after(wait); ; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-due:
+			return true
+		case <-done:
+			return true
+		case <-r.member.wake:
+			if r.member.isAsked() {
+				return true
+			}
+			r.releaseLeft(ctx)
+		}
+	}
+}
+
+// run renews until it is cancelled or the pool is closed, and then gives back what it can.
+func (r *renewer) run() {
+	var err error
+	if isPoolClosed := r.keepRenewing(r.life); !isPoolClosed {
+		err = r.release()
+	}
+	closeStore(r.holder.Store)
+	r.stopped <- err
 }
 
 // warnedOfClosedPool keeps a test suite, which leaves a generator open in each test, to one warning.
 var warnedOfClosedPool recent.Set[*slog.Logger]
 
-// run renews until ctx ends, or until the pool is closed, after which there is nothing to release with.
-func (r *renewer) run(ctx context.Context) (canRelease bool) {
-	logger, failing := r.source.host.logger, false
-	for wait := r.interval(); r.source.host.pause(ctx, wait); {
+func (r *renewer) keepRenewing(ctx context.Context) (isPoolClosed bool) {
+	logger, failing := r.host.logger, false
+	for wait := r.interval(); r.rest(ctx, wait, nil); {
 		began := r.source.elapsed()
 		err := r.renew(ctx)
 		took := r.source.elapsed() - began
 		switch {
 		case ctx.Err() != nil:
-			return true
-		case errors.Is(err, lease.ErrPoolClosed):
-			r.source.fail(err, false)
+			return false
+		case errors.Is(err, errPoolClosed):
+			r.member.fail(err, false)
 			if !warnedOfClosedPool.Has(logger) {
 				warnedOfClosedPool.Add([]*slog.Logger{logger})
-				logger.Warn("snowflake: the database was closed before its generator or plugin, so the lease ends; call their Close first")
+				logger.Warn("snowflake: a database was closed before its generator or plugin, so its lease ends")
 			}
-			return false
+			return true
 		case err == nil:
 			if failing {
 				logger.Info("snowflake: the lease is renewed again")
 			}
 			failing, wait = false, max(firstRetry, r.interval()-took)
+		case r.member.shouldRetry(err):
+			wait = firstRetry
 		case took > attemptTimeout+frozenAfter:
-			r.source.fail(err, true)
+			r.member.fail(err, true)
 			wait = firstRetry
 		case failing:
-			r.source.fail(err, false)
+			r.member.fail(err, false)
 			wait = min(2*wait, r.slowestRetry())
 		default:
-			r.source.fail(err, false)
+			r.member.fail(err, false)
 			logger.Warn("snowflake: cannot renew the lease; ids go on from the window and then its reserve", "err", err)
 			failing, wait = true, firstRetry
 		}
+		if errors.Is(err, errNoCommonNode) { // Each try sets the whole team searching.
+			wait = r.interval()
+		}
 	}
-	return true
+	return false
 }
 
-// interval leaves two thirds of the window for trouble. Clocks are checked at
+func (r *renewer) interval() time.Duration { return r.source.layout.intervalOf(r.span) }
+
+// intervalOf leaves two thirds of a window for trouble. Clocks are checked at
 // each renewal, so a very long window does not stretch it.
-func (r *renewer) interval() time.Duration {
-	l := r.source.layout
-	return min(l.startOf(r.span).Sub(l.startOf(0))/3, time.Hour)
+func (l Layout) intervalOf(span int64) time.Duration {
+	return min(l.startOf(span).Sub(l.startOf(0))/3, time.Hour)
 }
 
 func (r *renewer) slowestRetry() time.Duration { return min(r.interval()/3, slowestRetry) }
@@ -108,8 +178,11 @@ func (r *renewer) slowestRetry() time.Duration { return min(r.interval()/3, slow
 func (r *renewer) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	s, l := r.source, r.source.layout
-
+	m, l := r.member, r.source.layout
+	if r.holder.Store.IsClosed() {
+		return sqltable.Permanent(errPoolClosed)
+	}
+	m.begin()
 	now, err := r.setClock(ctx)
 	if err != nil {
 		return err
@@ -118,18 +191,25 @@ func (r *renewer) renew(ctx context.Context) error {
 		return sqltable.Permanent(err)
 	}
 
-	tick, span := l.tickAt(now), r.config.spanAt(s.elapsed())
-	window, err := r.holder.Reserve(ctx, tick+min(span, l.lastTick()-tick))
+	turn, tick, span := m.nextTurn(), l.tickAt(now), r.config.spanAt(r.source.elapsed())
+	window, err := r.holder.Reserve(ctx, tick+min(span, l.lastTick()-tick), turn.wish)
 	if err != nil {
-		return r.explain(err, now)
+		return m.refused(turn, r.explain(err, now))
 	}
 	r.span = span
-	lastIssued := s.grant(window, span/10, r.holder.RecoveryEnd())
-	_ = r.holder.ReleaseLeft(ctx, lastIssued) // if it fails, that node frees when its window ends
+	m.report(turn, reservation{window, span}, r.holder.RecoveryEnd(), r.holder.Taken())
+	for _, b := range m.uncovered() {
+		covered, err := r.holder.Cover(ctx, b.source.window())
+		if err != nil {
+			return r.explain(err, now)
+		}
+		m.cover(b, covered)
+	}
+	r.releaseLeft(ctx)
 	return nil
 }
 
-// setClock corrects the source's clock by the database's, and returns the time.
+// setClock offers the database's time to the team's clock, and returns the time.
 func (r *renewer) setClock(ctx context.Context) (time.Time, error) {
 	s := r.source
 	asked := s.elapsed()
@@ -137,7 +217,7 @@ func (r *renewer) setClock(ctx context.Context) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fmt.Errorf("snowflake: reading the database's clock: %w", err)
 	}
-	wall, answered := s.host.wall(), s.elapsed()
+	wall, answered := r.host.wall(), s.elapsed()
 	read := reading{reference: reference, delay: answered - asked, wall: wall, elapsed: answered}
 
 	// Once it is set, the clock itself refuses a jump that the host does not confirm.
@@ -147,13 +227,14 @@ func (r *renewer) setClock(ctx context.Context) (time.Time, error) {
 			return time.Time{}, r.explain(err, wall)
 		}
 		if !newest.IsZero() && read.isRefutedBy(newest) {
-			s.host.logger.Error("snowflake: the database's clock is over a day away from the host's and from the table's rows; "+
+			r.host.logger.Error("snowflake: the database's clock is over a day away from the host's and from the table's rows; "+
 				"using the host's clock; correct the database's", "database", stamp(reference), "host", stamp(wall))
 			read.reference = wall
 		}
 	}
 	r.clockSet = true
-	return s.correct(read), nil
+	r.host.warn(r.member.offerClock(read))
+	return s.now(), nil
 }
 
 // newestWindowEnd returns the zero time if the table has no window of this layout.
@@ -199,15 +280,24 @@ func (r *renewer) explain(err error, now time.Time) error {
 	return fmt.Errorf("snowflake: leasing from %s: %w", c.Table, err)
 }
 
-func (r *renewer) release() error {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	return r.holder.Release(ctx, r.last)
+// releaseLeft is tried again at the next renewal if it does not get its turn.
+func (r *renewer) releaseLeft(ctx context.Context) {
+	if r.holder.HasLeft() {
+		_ = r.member.team.inTurn(ctx, func(ctx context.Context) error {
+			r.holder.ReleaseLeft(ctx, r.member.lastTick)
+			return nil
+		})
+	}
 }
 
-// stop ends renewal and gives back the ticks after last.
-func (r *renewer) stop(last int64) error {
-	r.last = last
+func (r *renewer) release() error {
+	return r.member.team.inTurn(context.Background(), func(ctx context.Context) error {
+		return r.holder.Release(ctx, r.member.lastTick)
+	})
+}
+
+// stop ends renewal and gives back the unused ticks. The member must have left its team.
+func (r *renewer) stop() error {
 	r.cancel()
 	var err error
 	select {

@@ -290,7 +290,7 @@ func TestAFixedNodeOutlivesAStepBack(t *testing.T) {
 		s, err := fixedSource(early2000(), 1, r.host())
 		check.Must(t, err)
 		r.wallOffset.Store(int64(-time.Minute))
-		check.Equal(t, steady(t, newGenerator(s, nil), 3*time.Minute).Round(time.Second), time.Minute)
+		check.Equal(t, steady(t, newGenerator(s), 3*time.Minute).Round(time.Second), time.Minute)
 		check.Equal(t, r.logged("stepped back"), 1)
 	})
 }

@@ -26,13 +26,17 @@ func (h host) keepTrying(ctx context.Context, slowest time.Duration, step func(c
 	}
 }
 
-// pause waits for a little less than d, so that processes that started together
-// drift apart. It returns false if ctx ends first.
+// pause returns false if ctx ends first.
 func (h host) pause(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(d - time.Duration(h.random(int64(d/4)))):
+	case <-h.after(d):
 		return true
 	}
+}
+
+// after waits for a little less than d, so that processes that started together drift apart.
+func (h host) after(d time.Duration) <-chan time.Time {
+	return time.After(d - time.Duration(h.random(int64(d/4))))
 }

@@ -14,7 +14,7 @@ import (
 func startRun(t *testing.T, g *Generator) (last int64) {
 	t.Helper()
 	for range 2 * busyAfter {
-		if last = next(t, g); g.source.run.IsOpen() {
+		if last = next(t, g); g.source().run.IsOpen() {
 			return last
 		}
 	}
@@ -32,7 +32,7 @@ func TestARunLosesNoIDAndEndsWithItsTick(t *testing.T) {
 			fill(t, g, burst)
 			startRun(t, g)
 			time.Sleep(25 * time.Millisecond)
-			check.Equal(t, g.source.status().Lag, 0)
+			check.Equal(t, g.source().status().Lag, 0)
 			check.Equal(t, time.Since(early2000().Decode(next(t, g)).Time).Truncate(time.Millisecond), 0)
 		}
 	})
@@ -45,7 +45,7 @@ func TestOnlyABusyTickSetsTheTimer(t *testing.T) {
 		for range 2 * busyAfter {
 			time.Sleep(2 * time.Millisecond)
 			next(t, g)
-			if g.source.run.timer.Stop() {
+			if g.source().run.timer.Stop() {
 				t.Fatal("a quiet generator would wake")
 			}
 		}
@@ -56,9 +56,9 @@ func TestARunEndsWithCloseAndWithItsNode(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		g := r.lease(LeaseConfig{})
 		startRun(t, g)
-		window := g.source.window()
+		window := g.source().window()
 		window.Node ^= 1
-		g.source.grant(window, 0, 0)
+		g.source().grant(window, 0)
 		check.Equal(t, early2000().Decode(next(t, g)).Node, int(window.Node))
 
 		for _, g := range []*Generator{g, fixed(t, early2000(), 1)} {
@@ -80,7 +80,7 @@ func TestIDsRiseAcrossGoroutinesAndMethods(t *testing.T) {
 	)
 	for _, take := range []func(context.Context) (int64, error){
 		g.Next, g.Next,
-		func(ctx context.Context) (int64, error) { return g.NextFor(ctx, 5) },
+		func(ctx context.Context) (int64, error) { return g.NextForShard(ctx, 5, 8) },
 		func(ctx context.Context) (int64, error) {
 			var ids [2]int64
 			err := g.Fill(ctx, ids[:])

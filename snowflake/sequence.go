@@ -29,16 +29,23 @@ const (
 	exhausted         // the layout has no tick left
 	overdue           // a renewal is late and is expected soon
 	unchecked         // a fixed node must read the wall clock first
-	sealed            // the generator is closed
+	sealed            // the generator's tap is shut
 )
 
 // grant moves the sequence to a newly reserved window.
 func (s *sequence) grant(w lease.Window, reserve int64) {
 	// Another node's ids in the same tick might be lower.
-	if w.Node != s.window.Node || s.tick <= w.Lo {
+	if w.Node != s.window.Node || s.tick <= w.Lo || s.tick > w.Hi {
 		s.left, s.moved = 0, true
 	}
 	s.window, s.reserve = w, reserve
+}
+
+// skipPast closes every tick up to the given one.
+func (s *sequence) skipPast(tick int64) {
+	if tick >= s.tick {
+		s.tick, s.left, s.moved = tick, 0, true
+	}
 }
 
 // targetTick returns the tick to issue ids in when the clock shows now. It

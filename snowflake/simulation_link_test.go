@@ -82,6 +82,8 @@ func (p *process) Now(ctx context.Context) (time.Time, error) {
 	return send(ctx, p, func() (time.Time, error) { return p.skewed(&p.dbOffset), nil })
 }
 
+func (p *process) IsClosed() bool { return false }
+
 func (p *process) Prepare(context.Context) error { return nil }
 
 func (p *process) Read(ctx context.Context, first, last int64) (lease.Snapshot, error) {

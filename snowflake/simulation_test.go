@@ -240,7 +240,7 @@ func (p *process) burst(g *Generator, last *int64) (int64, error) {
 	defer cancel()
 	for range 1 + p.random(5) {
 		ids := make([]int64, 1+p.random(4)/3)
-		if len(ids) == 1 && g.source.run.IsOpen() {
+		if len(ids) == 1 && g.source().run.IsOpen() {
 			p.set(func() { p.fromRuns++ })
 		}
 		if err := g.Fill(ctx, ids); err != nil {

@@ -49,10 +49,8 @@ type source struct {
 	run      run
 	sequence sequence
 	monitor  clockMonitor
-	failure  error         // of the last renewal
 	granted  chan struct{} // closed when a renewal ends; nil unless someone waits
 
-	recoveryEnd int64 // the first tick after recovery
 	// A caller that finds the window used up waits for a renewal only while
 	// expectRenewal is set, and only until waitEnds. See [source.overdueFor].
 	expectRenewal bool
@@ -66,6 +64,13 @@ func newSource(l Layout, h host) *source {
 		monitor:  clockMonitor{layout: l},
 		sequence: sequence{layout: l, random: h.random},
 	}
+}
+
+func newLeasedSource(l Layout, h host) *source {
+	s := newSource(l, h)
+	s.sequence.ahead = l.ticksIn(runAhead)
+	s.allowRuns()
+	return s
 }
 
 // fixedSource owns every tick of a node after the current one. A process that
@@ -82,7 +87,7 @@ func fixedSource(l Layout, node int, h host) (*source, error) {
 		return nil, err
 	}
 	s := newSource(l, h)
-	s.grant(lease.Window{Node: int64(node), Lo: l.tickAt(now), Hi: l.lastTick()}, 0, 0)
+	s.grant(lease.Window{Node: int64(node), Lo: l.tickAt(now), Hi: l.lastTick()}, 0)
 	s.checkDue = checkEvery
 	s.followWall()
 	return s, nil
@@ -100,54 +105,81 @@ func (s *source) elapsed() time.Duration {
 func (s *source) followWall() {
 	before := s.elapsed()
 	wall, after := s.host.wall(), s.elapsed()
-	s.correct(reading{reference: wall, wall: wall, delay: after - before, elapsed: after})
+	s.host.warn(s.correct(reading{reference: wall, wall: wall, delay: after - before, elapsed: after}))
 }
 
-// correct sets the clock by r and returns the time.
-func (s *source) correct(r reading) time.Time {
+// correct sets the clock by r. Log its warnings with no lock held, since a log handler may ask for an id.
+func (s *source) correct(r reading) []warning {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	elapsed := s.elapsed()
 	s.endRun()
 	s.run.timerSet = false
 	s.clock = s.clock.corrected(r, elapsed)
 	s.clockAt = s.layout.positionOf(s.clock.at)
-	now := s.clock.now(elapsed)
-	warnings := s.monitor.check(r, now)
-	s.mu.Unlock()
-	// A log handler may itself ask for an id, so the lock is not held here.
-	for _, w := range warnings {
-		s.host.logger.Warn(w.message, w.key, w.value)
-	}
-	return now
+	return s.monitor.check(r, s.clock.now(elapsed))
 }
 
 // grant moves to a new window, whose last reserve ticks are kept for an outage.
-// It returns the tick of the last id that was issued before.
-func (s *source) grant(w lease.Window, reserve, recoveryEnd int64) (lastIssued int64) {
+func (s *source) grant(w lease.Window, reserve int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.endRun()
 	s.sequence.grant(w, reserve)
-	s.recoveryEnd = recoveryEnd
-	s.endRenewal(nil, true)
-	return s.sequence.tick
+	s.endRenewal(true)
+}
+
+// narrow gives up the ticks that are not in w.
+func (s *source) narrow(w lease.Window) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endRun()
+	s.sequence.grant(s.sequence.window.Overlap(w), s.sequence.reserve)
+}
+
+// split returns a new source with the same clock, which takes over the rest of the window.
+func (s *source) split() *source {
+	rest := newLeasedSource(s.layout, s.host)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endRun()
+	rest.origin, rest.clock, rest.clockAt, rest.monitor = s.origin, s.clock, s.clockAt, s.monitor
+	w := s.sequence.window
+	rest.sequence.grant(w, s.sequence.reserve)
+	rest.sequence.skipPast(s.sequence.tick)
+	s.sequence.grant(lease.Window{Node: w.Node, Lo: w.Hi, Hi: w.Hi}, 0)
+	return rest
+}
+
+// skipPast makes the next id higher than any of the given tick.
+func (s *source) skipPast(tick int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endRun()
+	s.sequence.skipPast(tick)
 }
 
 // fail records a failed renewal. If the process was frozen during it, the
 // failure says nothing about the database.
-func (s *source) fail(err error, frozen bool) {
+func (s *source) fail(frozen bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.endRenewal(err, frozen)
+	s.endRenewal(frozen)
 }
 
 // endRenewal wakes the callers that wait for a renewal. The caller holds mu.
-func (s *source) endRenewal(err error, expectNext bool) {
-	s.failure, s.expectRenewal, s.waitEnds = err, expectNext, 0
+func (s *source) endRenewal(expectNext bool) {
+	s.expectRenewal, s.waitEnds = expectNext, 0
 	if s.granted != nil {
 		close(s.granted)
 		s.granted = nil
 	}
+}
+
+func (s *source) now() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clock.now(s.elapsed())
 }
 
 func (s *source) currentTick() int64 {
@@ -181,13 +213,12 @@ func (s *source) status() Status {
 	now := s.clock.now(elapsed)
 	tick := max(s.sequence.lastClosedTick(), s.sequence.targetTick(l.tickAt(now)))
 	return Status{
-		Layout:     l,
-		Node:       int(s.sequence.window.Node),
-		Lag:        max(0, now.Sub(l.endOf(tick))),
-		Lead:       max(0, l.startOf(max(s.sequence.tick, s.sequence.targetTick(l.tickAt(now)))).Sub(s.monitor.last.earlierClock(elapsed))),
-		Remaining:  max(0, l.endOf(s.sequence.window.Hi).Sub(now)),
-		Err:        cmp.Or(l.usableAt(now), s.failure),
-		Recovering: l.tickAt(now) < s.recoveryEnd,
+		Layout:    l,
+		Node:      int(s.sequence.window.Node),
+		Lag:       max(0, now.Sub(l.endOf(tick))),
+		Lead:      max(0, l.startOf(max(s.sequence.tick, s.sequence.targetTick(l.tickAt(now)))).Sub(s.monitor.last.earlierClock(elapsed))),
+		Remaining: max(0, l.endOf(s.sequence.window.Hi).Sub(now)),
+		Err:       l.usableAt(now),
 	}
 }
 
@@ -195,12 +226,12 @@ func (s *source) status() Status {
 // short of the reserve, and not used up. It is apart from draw because at a low rate
 // the processor has forgotten this code between calls, and every branch costs.
 //
-// The generator's closed flag is read under the lock, here and in draw. So once
+// The flag of the generator's tap is read under the lock, here and in draw. So once
 // the flag is set, lastIssuedTick is final: a run never leaves that tick.
-func (s *source) takeNow(n int64, closed *atomic.Bool) (first, count int64) {
+func (s *source) takeNow(n int64, isShut *atomic.Bool) (first, count int64) {
 	s.mu.Lock()
 	q, elapsed := &s.sequence, s.elapsed()
-	if now := s.tickAt(elapsed); now <= q.window.Hi-q.reserve && elapsed < s.checkDue && !closed.Load() {
+	if now := s.tickAt(elapsed); now <= q.window.Hi-q.reserve && elapsed < s.checkDue && !isShut.Load() {
 		if s.endRun(); now > q.lastClosedTick() {
 			q.seen, s.run.singles = now, 0
 			q.start(now)
@@ -227,10 +258,10 @@ type drawn struct {
 
 // draw brings the sequence up to the clock and takes up to n ids. Only a
 // patient caller is asked to wait for a renewal that is overdue.
-func (s *source) draw(n int64, closed *atomic.Bool, patient bool) (first, count int64, d drawn) {
+func (s *source) draw(n int64, isShut *atomic.Bool, patient bool) (first, count int64, d drawn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if closed.Load() {
+	if isShut.Load() {
 		return 0, 0, drawn{outcome: sealed}
 	}
 	elapsed := s.elapsed()

@@ -10,14 +10,12 @@ import (
 	"io"
 	"os"
 	"strings"
-
-	"github.com/gormid/gormid/snowflake"
 )
 
 // decoder prints one row for each id, and reports bad ones as it goes.
 type decoder struct {
-	layout        snowflake.Layout
-	swapped, json bool
+	reading
+	json bool
 
 	out           *bufio.Writer
 	errs          io.Writer
@@ -28,12 +26,24 @@ type decoder struct {
 func setupDecode(flags *flag.FlagSet) func(console, []string) error {
 	var d decoder
 	layoutFlag(flags, &d.layout)
+	var table string
+	dsn := flags.String("dsn", "", "read the layout from this database: a `DSN` as for the command nodes, or \"\" for $GORMID_DSN")
+	nodeTableFlag(flags, &table)
+	shardsFlag(flags, &d.shards)
 	flags.BoolVar(&d.json, "json", false, "print one JSON object a line")
 	flags.BoolVar(&d.swapped, "swapped", false, "read UUIDs without dashes as the hex of MySQL's UUID_TO_BIN(u, 1)")
 	column := flags.String("column", "", "read the column with this `NAME` from a CSV or TSV export, which is\n"+
 		"standard input or the file that the only argument names")
 	return func(c console, args []string) (err error) {
 		d.out, d.errs = bufio.NewWriter(c.out), c.err
+		if isSet(flags, "dsn", "table") {
+			if isSet(flags, "layout") {
+				return usageError("--dsn takes the place of --layout; give one or the other")
+			}
+			if d.layout, err = layoutAt(*dsn, table); err != nil {
+				return err
+			}
+		}
 		switch {
 		case isSet(flags, "column"):
 			err = d.decodeExport(c.in, args, *column)
@@ -127,7 +137,7 @@ func (d *decoder) decodeExport(in io.Reader, files []string, column string) erro
 }
 
 func (d *decoder) decode(place string, number int, cell string) {
-	f, err := inspect(cell, d.layout, d.swapped)
+	f, err := d.inspect(cell)
 	if err != nil {
 		d.report(place, number, err)
 		return
@@ -140,11 +150,14 @@ func (d *decoder) decode(place string, number int, cell string) {
 	if d.good == 1 {
 		d.printRow("ID", "TYPE", "TIME", "NODE", "SEQUENCE", "SHARD")
 	}
-	when := cmp.Or(f.Time, "-")
+	when, shard := cmp.Or(f.Time, "-"), "-"
+	if f.Shard != nil {
+		shard = fmt.Sprint(*f.Shard)
+	}
 	if f.Version != nil {
-		d.printRow(f.ID, fmt.Sprint("uuid v", *f.Version), when, "-", "-", "-")
+		d.printRow(f.ID, fmt.Sprint("uuid v", *f.Version), when, "-", "-", shard)
 	} else {
-		d.printRow(f.ID, f.Type, when, fmt.Sprint(f.Node), fmt.Sprint(f.Sequence), fmt.Sprint(f.Shard))
+		d.printRow(f.ID, f.Type, when, fmt.Sprint(f.Node), fmt.Sprint(f.Sequence), shard)
 	}
 }
 

@@ -45,8 +45,8 @@ func dsnFlag(flags *flag.FlagSet) *string {
 
 // connect fails at once if the database cannot be reached. Lease would keep
 // trying for 15 seconds, and the command would say nothing meanwhile.
-func connect(ctx context.Context, dsn string) (*sql.DB, error) {
-	db, err := openDatabase(dsn, toCreate)
+func connect(ctx context.Context, dsn string, mode access) (*sql.DB, error) {
+	db, err := openDatabase(dsn, mode)
 	if err != nil {
 		return nil, err
 	}

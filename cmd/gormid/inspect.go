@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/gormid/gormid/internal/base32"
 	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/shardkey"
 	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 	"github.com/gormid/gormid/uuidbin"
@@ -23,6 +25,7 @@ type facts struct {
 	Time    string `json:"time,omitempty"`
 	Version *int   `json:"version,omitempty"`
 	*parts
+	Shard *int `json:"shard,omitempty"`
 }
 
 type parts struct {
@@ -30,7 +33,6 @@ type parts struct {
 	Datacenter int `json:"datacenter"`
 	Worker     int `json:"worker"`
 	Sequence   int `json:"sequence"`
-	Shard      int `json:"shard"`
 }
 
 var (
@@ -41,13 +43,24 @@ var (
 	scientific = regexp.MustCompile(`^\d+([.,]\d+)?[eE]\+?\d{1,3}$`)
 )
 
-func inspect(text string, layout snowflake.Layout, swapped bool) (facts, error) {
+// reading is what the text of an id does not say.
+type reading struct {
+	layout  snowflake.Layout
+	swapped bool
+	shards  int // 0 if the layout's shard bits stand for them
+}
+
+func (r reading) inspect(text string) (facts, error) {
+	layout := r.layout
 	if match := prefixed.FindStringSubmatch(text); match != nil {
 		plain, err := withoutPrefix(text, strings.ToLower(match[1]))
 		if err != nil {
 			return facts{}, err
 		}
-		f, err := inspect(plain, layout, swapped)
+		if u, err := types.ParseUUID(plain); err == nil && !u.IsZero() && !isOfKnownVersion(u) {
+			return facts{}, fmt.Errorf("%s is no UUID of a known version; it may be an opaque token, which only its key can decode", excerpt.Quote(text))
+		}
+		f, err := r.inspect(plain)
 		f.Prefix = match[1]
 		return f, err
 	}
@@ -55,10 +68,10 @@ func inspect(text string, layout snowflake.Layout, swapped bool) (facts, error) 
 		text = "0x" + hex
 	}
 	if u, err := types.ParseUUID(text); err == nil {
-		if swapped && !strings.Contains(text, "-") {
+		if r.swapped && !strings.Contains(text, "-") {
 			u = uuidbin.Unswap(u)
 		}
-		return uuidFacts(u), nil
+		return r.uuidFacts(u), nil
 	}
 
 	digits, base := text, 10
@@ -78,9 +91,12 @@ func inspect(text string, layout snowflake.Layout, swapped bool) (facts, error) 
 		return facts{}, fmt.Errorf("%s does not fit in the layout's %d bits", excerpt.Quote(text), width)
 	}
 	p := layout.Decode(int64(id))
+	if r.shards > 0 {
+		p.Shard = int(id % uint64(r.shards))
+	}
 	return facts{
 		ID: types.ID(id).String(), Type: "snowflake", Time: p.Time.Format(time.RFC3339Nano),
-		parts: &parts{p.Node, p.Datacenter, p.Worker, p.Sequence, p.Shard},
+		parts: &parts{p.Node, p.Datacenter, p.Worker, p.Sequence}, Shard: &p.Shard,
 	}, nil
 }
 
@@ -98,11 +114,22 @@ func withoutPrefix(text, name string) (string, error) {
 	return strconv.FormatUint(uint64(id), 10), err
 }
 
-func uuidFacts(u types.UUID) facts {
+func isOfKnownVersion(u types.UUID) bool {
+	version, variant := u[6]>>4, u[8]>>6
+	return version >= 1 && version <= 8 && variant == 0b10
+}
+
+func (r reading) uuidFacts(u types.UUID) facts {
 	version := int(u[6] >> 4)
 	f := facts{ID: u.String(), Type: "uuid", Version: &version}
 	if t, ok := u.Time(); ok {
 		f.Time = t.Format(time.RFC3339Nano)
+	}
+	if r.shards > 0 {
+		if shard, err := shardkey.Of(reflect.ValueOf(u), int64(r.shards)); err == nil {
+			f.Shard = new(int)
+			*f.Shard = int(shard)
+		}
 	}
 	return f
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"flag"
 	"fmt"
@@ -8,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gormid/gormid/internal/lease"
 	"github.com/gormid/gormid/internal/sqltable"
 	"github.com/gormid/gormid/snowflake"
 )
@@ -40,6 +43,43 @@ func nodeTableFlag(flags *flag.FlagSet, name *string) {
 
 func counterTableFlag(flags *flag.FlagSet) *string {
 	return flags.String("segment-table", sqltable.Counters.DefaultName, "the counter `TABLE`")
+}
+
+func shardsFlag(flags *flag.FlagSet, shards *int) {
+	flags.Func("shards", "the `NUMBER` of shards, as in the shards tag", func(text string) (err error) {
+		if *shards, err = strconv.Atoi(text); err != nil || *shards < 1 {
+			return errors.New("want a number from 1 up")
+		}
+		return nil
+	})
+}
+
+func layoutAt(dsn, table string) (snowflake.Layout, error) {
+	db, err := openDatabase(dsn, toRead)
+	if err != nil {
+		return snowflake.Layout{}, err
+	}
+	defer db.Close()
+	return recordedLayout(context.Background(), db, table)
+}
+
+// recordedLayout changes nothing in the database.
+func recordedLayout(ctx context.Context, db *sql.DB, name string) (snowflake.Layout, error) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	table, err := sqltable.Open(ctx, db, sqltable.Nodes, name)
+	if err != nil {
+		return snowflake.Layout{}, err
+	}
+	s, err := lease.SQL{Table: table}.Read(ctx, 0, 0)
+	switch {
+	case errors.Is(err, lease.ErrNoTable) || err == nil && len(s.Rows) == 0:
+		return snowflake.Layout{}, fmt.Errorf("%s records no layout in this database; check --dsn and --table, or give --layout", name)
+	case err != nil:
+		return snowflake.Layout{}, fmt.Errorf("reading %s: %w", table.Name, err)
+	}
+	l, _, err := layoutAndTime(ctx, table, s)
+	return l, err
 }
 
 // parseLayout also reads the layouts that a node table records.

@@ -97,7 +97,7 @@ func TestAPostgresDSNOfSettings(t *testing.T) {
 	check.Must(t, err)
 	dsn := fmt.Sprintf("search_path=%s host=%s port=%d user=%s password='%s' dbname=%s application_name='a://b@c' TimeZone=Asia/Shanghai",
 		d.Schema, c.Host, c.Port, c.User, c.Password, c.Database)
-	check.Equal(t, len(parseIDs(t, succeed(t, "new", "--dsn", dsn, "-n", "3"))), 3)
+	check.Equal(t, len(parseIDs(t, succeed(t, "new", "--layout", "twitter", "--dsn", dsn, "-n", "3"))), 3)
 	wantMatch(t, succeed(t, "nodes", "--dsn", d.DSN), "released")
 }
 
@@ -178,7 +178,7 @@ func TestDDLNewAndNodes(t *testing.T) {
 		testdb.Exec(t, db, "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('a', 1)", "INSERT INTO gormid_series (id, name, highest) VALUES ('a', 'b', 1)")
 		check.Equal(t, succeed(t, "nodes", "--dsn", dsn), "NODE  STATE  UNTIL  HOST  PID\n")
 
-		lease := []string{"new", "--dsn", dsn, "--first-node", "3", "--nodes", "1", "-n", "5000"}
+		lease := []string{"new", "--layout", "twitter", "--dsn", dsn, "--first-node", "3", "--nodes", "1", "-n", "5000"}
 		check.Distinct(t, parseIDs(t, succeed(t, lease...)+succeed(t, lease...)))
 		g, err := snowflake.Lease(t.Context(), db, snowflake.LeaseConfig{FirstNode: 4, Nodes: 1})
 		check.Must(t, err)
@@ -199,7 +199,7 @@ func TestNodesMakesNoFile(t *testing.T) {
 	check.Equal(t, gormid("", "nodes", "--dsn", "sqlite:"+file).code, exitFailure)
 	_, err := os.Stat(file)
 	check.ErrorIs(t, err, os.ErrNotExist)
-	succeed(t, "new", "--dsn", "sqlite:"+file)
+	succeed(t, "new", "--layout", "twitter", "--dsn", "sqlite:"+file)
 	wantMatch(t, succeed(t, "nodes", "--dsn", "sqlite://"+file), "released")
 }
 
@@ -211,4 +211,35 @@ func FuzzParseLayout(f *testing.F) {
 			check.Must(t, l.Validate())
 		}
 	})
+}
+
+func TestTheLayoutComesFromTheDatabase(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, dsn := d.SQL(t), dsnOf(t, d)
+		check.Must(t, db.Ping())
+		for _, args := range [][]string{{"new", "snowflake", "--dsn", dsn}, {"decode", "--dsn", dsn, "1"}} {
+			wantMatch(t, gormid("", args...).err, "gormid_nodes records no layout")
+		}
+		check.ErrorHas(t, db.QueryRow("SELECT count(*) FROM gormid_nodes").Scan(new(int)))
+
+		succeed(t, "new", "--layout", "jssafe", "--dsn", dsn)
+		id := strings.TrimSpace(succeed(t, "new", "snowflake", "--dsn", dsn))
+		check.Equal(t, len(id) <= 16, true)
+		check.Equal(t, succeed(t, "decode", "--dsn", dsn, id), succeed(t, "decode", "--layout", "jssafe", id))
+	})
+}
+
+func TestIDsForAShardAreMadeAndRead(t *testing.T) {
+	ids := strings.Fields(succeed(t, "new", "--node", "1", "--shard", "41", "--shards", "60", "-n", "3"))
+	wantMatch(t, succeed(t, append([]string{"decode", "--shards", "60"}, ids...)...), `^ID.*\n(.* 41\n){3}$`)
+	wantMatch(t, succeed(t, "decode", "--json", "--shards", "1", "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"), `"shard":0`)
+	wantMatch(t, gormid("", "new", "--node", "1", "--shard", "41").err, "go together")
+	wantMatch(t, gormid("", "new", "--node", "1", "--shard", "60", "--shards", "60").err, "no shard 60")
+	wantMatch(t, gormid("", "decode", "--shards", "0", "1").err, "from 1 up")
+}
+
+func TestAPrefixedTokenIsNotTakenForAUUID(t *testing.T) {
+	r := gormid("", "decode", "cus_3zzzzzzzzzzzzzzzzzzzzzzzzz")
+	check.Equal(t, r.code, exitFailure)
+	wantMatch(t, r.err, "no UUID of a known version; it may be an opaque token")
 }

@@ -24,7 +24,12 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 	count := flags.Int("count", 1, "the `NUMBER` of ids to print")
 	flags.IntVar(count, "n", 1, "the same `NUMBER` as --count")
 	node := flags.Int("node", 0, "a fixed `NODE` that nothing else uses, instead of a lease")
-	var prefix kind.Prefix
+	var (
+		prefix kind.Prefix
+		shards int
+	)
+	shard := flags.Int("shard", 0, "make snowflakes that fall on this `SHARD` of --shards")
+	shardsFlag(flags, &shards)
 	flags.Func("prefix", "write prefixed ids that start with this `NAME` and an underscore", func(name string) (err error) {
 		prefix, err = kind.NewPrefix(name)
 		return err
@@ -33,7 +38,7 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 	return func(c console, args []string) error {
 		fixed := isSet(flags, "node")
 		leased := isSet(flags, "dsn", "table", "first-node", "nodes", "window")
-		snowflakeFlags := fixed || leased || isSet(flags, "layout")
+		snowflakeFlags := fixed || leased || isSet(flags, "layout", "shard")
 		sort := "uuid"
 		if len(args) > 0 {
 			sort = args[0]
@@ -41,6 +46,8 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 			sort = "snowflake"
 		}
 		newUUID := map[string]func() [16]byte{"uuid": uuidbin.NewV7, "uuid1": uuidbin.NewV1}[sort]
+
+		batch := snowflakes{*count, prefix, *shard, shards}
 
 		// A closed pipe must not end the process before it gives its node back.
 		signal.Ignore(syscall.SIGPIPE)
@@ -51,8 +58,10 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 			return usageError("name one of uuid, uuid1 and snowflake")
 		case *count < 0:
 			return usageError("--count is negative")
+		case isSet(flags, "shard") != isSet(flags, "shards"):
+			return usageError("--shard and --shards go together")
 		case newUUID != nil && snowflakeFlags:
-			return usageError("a UUID needs no database, node or layout")
+			return usageError("a UUID needs no database, node, layout or shard")
 		case newUUID != nil:
 			return printIDs(ctx, c.out, *count, func() (string, error) {
 				if prefix != "" {
@@ -67,26 +76,47 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 			if err != nil {
 				return usageError(err.Error())
 			}
-			return printSnowflakes(ctx, c.out, *count, prefix, g)
+			return batch.print(ctx, c.out, g)
 		}
-		db, err := connect(ctx, *dsn)
+		// Only a layout that was named may start an id space.
+		mode := toWrite
+		if isSet(flags, "layout") {
+			mode = toCreate
+		}
+		db, err := connect(ctx, *dsn, mode)
 		if err != nil {
 			return err
 		}
 		defer db.Close()
+		if !isSet(flags, "layout") {
+			if config.Layout, err = recordedLayout(ctx, db, config.Table); err != nil {
+				return err
+			}
+		}
 		g, err := snowflake.Lease(ctx, db, *config)
 		if err != nil {
 			return err
 		}
-		return printSnowflakes(ctx, c.out, *count, prefix, g)
+		return batch.print(ctx, c.out, g)
 	}
 }
 
-func printSnowflakes(ctx context.Context, w io.Writer, count int, prefix kind.Prefix, g *snowflake.Generator) error {
-	err := printIDs(ctx, w, count, func() (string, error) {
-		id, err := g.Next(ctx)
-		if prefix != "" {
-			return string(prefix.AppendInteger(nil, id)), err
+// snowflakes is what the flags ask of a generator.
+type snowflakes struct {
+	count         int
+	prefix        kind.Prefix
+	shard, shards int
+}
+
+func (s snowflakes) print(ctx context.Context, w io.Writer, g *snowflake.Generator) error {
+	next := g.Next
+	if s.shards > 0 {
+		next = func(ctx context.Context) (int64, error) { return g.NextForShard(ctx, s.shard, s.shards) }
+	}
+	err := printIDs(ctx, w, s.count, func() (string, error) {
+		id, err := next(ctx)
+		if s.prefix != "" {
+			return string(s.prefix.AppendInteger(nil, id)), err
 		}
 		return types.ID(id).String(), err
 	})

@@ -20,7 +20,7 @@ func startPrinting(t *testing.T, dsn string) (*exec.Cmd, *os.File) {
 	check.Must(t, err)
 	defer writer.Close()
 	t.Cleanup(func() { reader.Close() })
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "new", "--dsn", dsn, "-n", "1000000")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "new", "--layout", "twitter", "--dsn", dsn, "-n", "1000000")
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "GORMID_RUN_MAIN=1"), writer, writer
 	check.Must(t, cmd.Start())
 	_, err = io.ReadFull(reader, make([]byte, len(tweet)+1))

@@ -67,7 +67,7 @@ func recoverNodes(ctx context.Context, out io.Writer, db *sql.DB, name string) e
 		s, err := store.Read(ctx, 0, math.MaxInt64)
 		if errors.Is(err, lease.ErrNoTable) || err == nil && s.Row(lease.LayoutNode).Version == 0 {
 			return fmt.Errorf("%w: %s records no lease; check --table, or if the table was lost, "+
-				"run \"gormid new snowflake\" with your layout and then this again", errNothingToRecover, name)
+				"run \"gormid new snowflake\" with your --layout and then this again", errNothingToRecover, name)
 		}
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)

@@ -32,7 +32,7 @@ func TestRecover(t *testing.T) {
 		check.Equal(t, []int{r.code, gormid("", "recover", "--dsn", dsn, "--table", "typo").code}, []int{0, exitFailure})
 		check.Equal(t, []int64{reserve(), reserve()}, []int64{100_006, 100_007})
 
-		succeed(t, "new", "--dsn", dsn)
+		succeed(t, "new", "--layout", "twitter", "--dsn", dsn)
 		wantMatch(t, succeed(t, "nodes", "--dsn", dsn), "\nRecovery: none\n")
 		r = gormid("", "recover", "--dsn", dsn, "--segment-table", "typo")
 		check.Equal(t, r.code, exitFailure)

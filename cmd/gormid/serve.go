@@ -44,7 +44,7 @@ func setupServe(flags *flag.FlagSet) func(console, []string) error {
 		logger := slog.New(slog.NewTextHandler(c.err, nil))
 		config.Logger = logger
 
-		db, err := connect(ctx, *dsn)
+		db, err := connect(ctx, *dsn, toCreate)
 		if err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func run(ctx context.Context, driver string, dsns []string, users int) error {
 		}
 		dbs = append(dbs, db)
 	}
-	s, err := newShards(ctx, dbs)
+	s, err := newShards(dbs)
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,6 @@ func TestTwoWritersPutEachRowOnItsShard(t *testing.T) {
 			if len(users) < 60 {
 				t.Fatalf("shard %d has only %d of 400 users", shard, len(users))
 			}
-			check.Equal(t, db.Migrator().HasTable("gormid_nodes"), shard == 0)
 			for _, user := range users {
 				check.Equal(t, len(user.Orders), 2)
 				for _, id := range []int64{int64(user.ID), int64(user.Orders[0].ID), int64(user.Orders[1].ID)} {

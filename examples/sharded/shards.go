@@ -3,22 +3,15 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid"
-	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 )
 
-// layout allows 64 processes, 1,024 ids a millisecond from each, and up to 64 shards, until 2094.
-var layout = snowflake.Layout{
-	Epoch: time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC), Tick: time.Millisecond,
-	TimeBits: 41, NodeBits: 6, SequenceBits: 10, ShardBits: 6,
-}
+// shardCount never changes, since ids are made for it. It can be mapped onto 1 to 6, 10, 12, 15, 20, 30 or 60 databases evenly.
+const shardCount = gormid.Shards(60)
 
 // User lives on the shard that its id names.
 type User struct {
@@ -27,41 +20,26 @@ type User struct {
 	Orders []Order
 }
 
-// Order gets an id that falls on its user's shard; see newShards.
+// Order gets an id that falls on its user's shard.
 type Order struct {
-	ID     types.ID `gorm:"primaryKey"`
+	ID     types.ID `gorm:"primaryKey;snowflake;shardBy:UserID;shards:60"`
 	UserID types.ID `gorm:"index"`
 	Item   string
 }
 
-// shards is several databases with one id space. The first is the coordinator,
-// so every process must list them in the same order.
+// shards maps the 60 shards onto some databases. Every process must list them in the same order.
 type shards struct {
 	dbs []*gorm.DB
-	ids *snowflake.Generator
+	ids *gormid.Plugin
 }
 
-func newShards(ctx context.Context, dbs []*gorm.DB) (*shards, error) {
+func newShards(dbs []*gorm.DB) (*shards, error) {
 	if len(dbs) == 0 {
 		return nil, errors.New("give one DSN for each shard")
 	}
-	coordinator, err := dbs[0].DB()
-	if err != nil {
-		return nil, err
-	}
-	ids, err := snowflake.Lease(ctx, coordinator, snowflake.LeaseConfig{Layout: layout})
-	if err != nil {
-		return nil, err
-	}
-	// With a fixed number of shards, this tag would be written on Order.ID itself.
-	tag := func(field *schema.Field) string {
-		if field.Schema.Name == "Order" && field.PrimaryKey {
-			return fmt.Sprint("snowflake;shardBy:UserID;shards:", len(dbs))
-		}
-		return ""
-	}
+	ids := gormid.New(gormid.Config{})
 	for _, db := range dbs {
-		if err := db.Use(gormid.New(gormid.Config{Snowflake: ids, Tag: tag})); err != nil {
+		if err := db.Use(ids); err != nil {
 			return nil, errors.Join(err, ids.Close())
 		}
 	}
@@ -72,11 +50,11 @@ func (s *shards) close() error { return s.ids.Close() }
 
 // on runs f on the shard of a user's id or an order's.
 func (s *shards) on(ctx context.Context, id types.ID, f func(*gorm.DB) *gorm.DB) error {
-	shard, err := gormid.Shards(len(s.dbs)).Of(id)
+	shard, err := shardCount.Of(id)
 	if err != nil {
 		return err
 	}
-	return f(s.dbs[shard].WithContext(ctx)).Error
+	return f(s.dbs[shard%len(s.dbs)].WithContext(ctx)).Error
 }
 
 // createUser needs the id before the INSERT, to choose the shard. Create leaves

@@ -64,6 +64,9 @@ func (s *survey) run() (plan migration.Plan, err error) {
 		}
 	}
 	s.warnAll()
+	if err := s.warnOfShards(); err != nil {
+		return plan, err
+	}
 	plan, err = s.graph.Plan(s.server, s.holders, filled)
 	for _, skip := range plan.Skipped {
 		s.warnColumn(skip.Column, "the migration leaves column %s of %s as it is, because %s", skip.Column.Name, skip.Column.Table.Name, skip.Reason)

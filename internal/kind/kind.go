@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gormid/gormid/internal/base32"
 )
 
 // Kind describes one K.
@@ -20,6 +22,8 @@ type Kind struct {
 
 var (
 	byType, byID sync.Map // Both hold *Kind: one by K, and one by id type.
+
+	prefixes sync.Map // Its keys are the Prefix of each kind so far.
 
 	// recent is a cache of byType, whose lookup would take longer than writing the digits.
 	recent [251]atomic.Pointer[Kind]
@@ -58,6 +62,8 @@ func (k *Kind) readPrefix() {
 		k.Err = fmt.Errorf("cannot call IDPrefix on a zero %v; the kind must be no pointer or interface, and the method must be IDPrefix() string", k.Type)
 	} else if k.Prefix, k.Err = NewPrefix(prefixer.IDPrefix()); k.Err != nil {
 		k.Err = fmt.Errorf("%v.IDPrefix: %w", k.Type, k.Err)
+	} else {
+		prefixes.Store(k.Prefix, true)
 	}
 }
 
@@ -82,6 +88,16 @@ func WithPrefixOf(text string) (types []reflect.Type) {
 		}
 	}
 	return types
+}
+
+// IsKnownText reports whether text is that of a prefixed id, of a kind that this process has used.
+func IsKnownText(text string) bool {
+	digits := strings.LastIndexByte(text, '_') + 1
+	if digits == 0 || !base32.IsNumber(text[digits:]) {
+		return false
+	}
+	_, isKnown := prefixes.Load(Prefix(text[:digits]))
+	return isKnown
 }
 
 // Differ is false if either id type has no kind, so that an application can adopt kinds one field at a time.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"time"
 
 	"github.com/gormid/gormid/internal/sqltable"
 )
@@ -20,13 +19,8 @@ type Beside struct {
 	home []Row // as of start-up; the first is the layout's
 }
 
-// Now implements Store.
-func (b *Beside) Now(ctx context.Context) (time.Time, error) {
-	if b.Home.Table.IsClosed() {
-		return time.Time{}, sqltable.Permanent(ErrPoolClosed)
-	}
-	return b.SQL.Now(ctx)
-}
+// IsClosed implements Store.
+func (b *Beside) IsClosed() bool { return b.Home.IsClosed() }
 
 // Read implements Store. SQLite has no start, so it gives one that never changes.
 func (b *Beside) Read(ctx context.Context, first, last int64) (Snapshot, error) {

@@ -72,8 +72,8 @@ func (h *Holder) preferences(now int64) []class {
 }
 
 // keeps reports whether to renew the held node without looking at others.
-func (h *Holder) keeps(row Row, now int64) bool {
-	_, ours := h.own(row)
+func (h *Holder) keeps(row Row, now int64, wish Wish) bool {
+	ours := h.owns(row)
 	switch held := h.held.window; {
 	case h.held.version == 0 || h.isBlocked(row):
 		return false
@@ -83,59 +83,91 @@ func (h *Holder) keeps(row Row, now int64) bool {
 		// are never taken.
 		return now <= held.Hi && (ours || row.Hi <= held.Hi)
 	}
-	return ours && (!IsSpare(row.Node) || !h.hasSpares())
+	return ours && (!IsSpare(row.Node) || !h.hasSpares() || wish.names(row.Node))
+}
+
+func (h *Holder) isFree(row Row, now int64) bool {
+	return row.Hi < now || row.Released && row.Hi-now <= h.ReleasedGraceTicks
+}
+
+// candidates sorts the nodes of a range.
+type candidates struct {
+	taken    []int64 // by other processes, in rising order
+	familiar []int64 // this process has had them
+	handed   []int64 // they were handed over
+	soonest  int64   // end of a taken node's window
+}
+
+func (h *Holder) candidatesIn(s Snapshot, now int64) candidates {
+	c := candidates{soonest: math.MaxInt64}
+	for _, row := range s.Rows {
+		switch {
+		case row.Node < h.First || row.Node-h.First >= h.Count:
+		case h.owns(row):
+			c.familiar = append(c.familiar, row.Node)
+		case !h.isFree(row, now):
+			c.taken, c.soonest = append(c.taken, row.Node), min(c.soonest, row.Hi)
+		case h.recovery.Active(now) && row.handedOver(s.Mark, now):
+			c.handed = append(c.handed, row.Node)
+		}
+	}
+	// Going back to the same node keeps running processes apart even when the
+	// table has forgotten them all.
+	if h.held.version != 0 {
+		c.familiar = append(c.familiar, h.held.window.Node)
+	}
+	c.exclude()
+	return c
+}
+
+// exclude takes more nodes for taken.
+func (c *candidates) exclude(nodes ...int64) {
+	c.taken = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.taken, nodes))))
+	c.familiar = slices.DeleteFunc(c.familiar, c.isTaken)
+	c.handed = slices.DeleteFunc(c.handed, c.isTaken)
+}
+
+func (c *candidates) isTaken(node int64) bool {
+	_, found := slices.BinarySearch(c.taken, node)
+	return found
 }
 
 // choose picks the row to reserve on, from a snapshot of the whole range. It
 // takes a node of the first class that has one free. During recovery, a
 // node that was handed over comes before a new spare.
-func (h *Holder) choose(s Snapshot, now int64) (Row, error) {
-	var taken, familiar, handed []int64
-	soonest := int64(math.MaxInt64)
-	for _, row := range s.Rows {
-		if row.Node < h.First || row.Node-h.First >= h.Count {
-			continue
-		}
-		_, ours := h.own(row)
-		free := row.Hi < now || row.Released && row.Hi-now <= h.ReleasedGraceTicks
-		switch {
-		case ours:
-			familiar = append(familiar, row.Node)
-		case !free:
-			taken, soonest = append(taken, row.Node), min(soonest, row.Hi)
-		case h.recovery.Active(now) && row.handedOver(s.Mark, now) && !h.isBlocked(row):
-			handed = append(handed, row.Node)
-		}
+func (h *Holder) choose(s Snapshot, now int64, wish Wish) (Row, error) {
+	nodes := h.candidatesIn(s, now)
+	isBlocked := h.blocked != nil && h.isBlocked(s.Row(h.blocked.Node))
+	if isBlocked {
+		nodes.exclude(h.blocked.Node)
 	}
-	blocked := h.blocked != nil && h.isBlocked(s.Row(h.blocked.Node))
-	if blocked && !slices.Contains(taken, h.blocked.Node) {
-		taken = append(taken, h.blocked.Node)
-		slices.Sort(taken)
+	h.taken = nodes.taken
+	canWish := wish.HasNode && !nodes.isTaken(wish.Node)
+	if canWish && h.grantsAtOnce(wish, s, now) {
+		return s.Row(wish.Node), nil
 	}
-	// Going back to the same node keeps running processes apart even when the
-	// table has forgotten them all.
-	if h.held.version != 0 {
-		familiar = append(familiar, h.held.window.Node)
-	}
-	familiar = slices.DeleteFunc(familiar, func(node int64) bool { return slices.Contains(taken, node) })
+	nodes.exclude(wish.Avoid...)
 
-	var refusal error = FullError{soonest}
+	var refusal error = FullError{nodes.soonest}
 	for _, c := range h.preferences(now) {
-		if i := slices.IndexFunc(familiar, c.has); i >= 0 {
-			return s.Row(familiar[i]), nil
+		// After evidence, a forgotten process may be on any ordinary node that this one has not had.
+		isUnsafe := c == ordinary && h.recovery.Active(now) && h.recovery.Cause == Evidence && h.hasSpares()
+		if canWish && c.has(wish.Node) && !isUnsafe {
+			return s.Row(wish.Node), nil
 		}
-		if len(handed) > 0 {
-			return s.Row(handed[h.Random(int64(len(handed)))]), nil
+		if i := slices.IndexFunc(nodes.familiar, c.has); i >= 0 {
+			return s.Row(nodes.familiar[i]), nil
 		}
-		if c == ordinary && h.recovery.Active(now) && h.recovery.Cause == Evidence && h.hasSpares() {
-			refusal = RecoveryError{h.recovery.End} // A forgotten process may be on any other node.
-			break
+		if len(nodes.handed) > 0 {
+			return s.Row(nodes.handed[h.Random(int64(len(nodes.handed)))]), nil
 		}
-		if node, ok := h.randomFree(c, taken); ok {
+		if isUnsafe {
+			refusal = RecoveryError{h.recovery.End}
+		} else if node, ok := h.randomFree(c, nodes.taken); ok {
 			return s.Row(node), nil
 		}
 	}
-	if blocked {
+	if isBlocked {
 		return *h.blocked, nil
 	}
 	return Row{}, refusal

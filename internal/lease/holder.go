@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 )
 
 // maxUnacknowledged bounds memory through a long outage. A write that is
@@ -28,6 +29,13 @@ type Window struct {
 	Node, Lo, Hi int64
 }
 
+// Overlap returns the ticks of w that are also in other, on w's node.
+func (w Window) Overlap(other Window) Window {
+	w.Lo, w.Hi = max(w.Lo, other.Lo), min(w.Hi, other.Hi)
+	w.Hi = max(w.Hi, w.Lo)
+	return w
+}
+
 // write is one attempt on a row, and the window that it stands for.
 type write struct {
 	version int64
@@ -37,6 +45,7 @@ type write struct {
 // Holder is one process's side of the protocol. It is not safe for concurrent use.
 type Holder struct {
 	Store        Store
+	Account      *Account
 	Layout       string
 	First, Count int64 // the nodes to choose from
 	Host         string
@@ -51,9 +60,10 @@ type Holder struct {
 	Logger *slog.Logger
 
 	held           write   // the last acknowledged write; version 0 before the first
-	left           write   // the same for a node that was left and is still to be released
+	left           []write // the same for the nodes that were left and are still to be released
 	unacknowledged []write // the attempts since held whose outcome is unknown
 	blocked        *Row    // the row as it stood when a write to it timed out
+	taken          []int64
 
 	recovery    Recovery
 	lossNoticed bool  // of the held write
@@ -65,11 +75,12 @@ type Holder struct {
 
 // Reserve returns a window that reaches at least to tick hi. If that is on
 // another node than before, stop using the old one and call ReleaseLeft.
-func (h *Holder) Reserve(ctx context.Context, hi int64) (Window, error) {
-	window, err := h.reserve(ctx, hi)
+func (h *Holder) Reserve(ctx context.Context, hi int64, wish Wish) (Window, error) {
+	h.taken = nil
+	window, err := h.reserve(ctx, hi, wish)
 	if errors.Is(err, ErrChanged) {
 		h.unrecorded.change = true
-		window, err = h.reserve(ctx, hi)
+		window, err = h.reserve(ctx, hi, wish)
 	}
 	return window, err
 }
@@ -77,17 +88,19 @@ func (h *Holder) Reserve(ctx context.Context, hi int64) (Window, error) {
 // RecoveryEnd returns the first tick after recovery, as of the last Reserve.
 func (h *Holder) RecoveryEnd() int64 { return h.recovery.End }
 
-func (h *Holder) reserve(ctx context.Context, hi int64) (Window, error) {
-	if node := h.held.window.Node; h.held.version != 0 {
+func (h *Holder) reserve(ctx context.Context, hi int64, wish Wish) (Window, error) {
+	if h.held.version == 0 {
+		if err := h.Store.Prepare(ctx); err != nil {
+			return Window{}, err
+		}
+	} else if node := h.held.window.Node; wish.allows(node) {
 		s, err := h.survey(ctx, node, node)
 		if err != nil {
 			return Window{}, err
 		}
-		if now := h.Now(); h.keeps(s.Row(node), now) {
+		if now := h.Now(); h.keeps(s.Row(node), now, wish) {
 			return h.write(ctx, h.guard(s, now), s.Row(node), hi)
 		}
-	} else if err := h.Store.Prepare(ctx); err != nil {
-		return Window{}, err
 	}
 
 	s, err := h.survey(ctx, 0, math.MaxInt64)
@@ -95,25 +108,29 @@ func (h *Holder) reserve(ctx context.Context, hi int64) (Window, error) {
 		return Window{}, err
 	}
 	now, before := h.Now(), h.held
-	row, err := h.choose(s, now)
+	row, err := h.choose(s, now, wish)
 	if err != nil {
 		return Window{}, err
 	}
 	window, err := h.write(ctx, h.guard(s, now), row, hi)
 	if err == nil {
-		h.judgeChoice(s, row, before.version != 0 && before.window.Node == row.Node, now)
+		stayed := before.version != 0 && before.window.Node == row.Node
+		h.judgeChoice(s, row, stayed, wish.names(row.Node) && h.grantsAtOnce(wish, s, now), now)
 	}
 	return window, err
 }
 
 // judgeChoice logs a claim that had to take a less safe node than it wanted.
-func (h *Holder) judgeChoice(s Snapshot, old Row, stayed bool, now int64) {
+func (h *Holder) judgeChoice(s Snapshot, old Row, stayed, followed bool, now int64) {
 	if !stayed {
 		h.doubtEnd = 0
 	}
 	wanted, isRecovering := h.preferences(now)[0], h.recovery.Active(now)
 	switch {
 	case wanted.has(old.Node), !h.hasSpares(), isRecovering && old.handedOver(s.Mark, now):
+	case followed && isRecovering && !IsSpare(old.Node):
+		h.doubtEnd = h.recovery.End // Only the holder that took the node knows if it was sure of it.
+	case followed:
 	case isRecovering && !IsSpare(old.Node):
 		h.doubtEnd = h.recovery.End
 		h.Logger.Error("snowflake: no spare node is free during recovery, so this process took an ordinary one "+
@@ -187,7 +204,7 @@ func (h *Holder) write(ctx context.Context, guard Guard, old Row, hi int64) (Win
 	window.Hi = max(window.Hi, held.Hi)
 	row := h.row(window.Node, window.Hi)
 
-	err := put(ctx, h.Store, guard, old, row)
+	err := h.put(ctx, guard, old, row, window.Lo)
 	if errors.Is(err, ErrRace) || errors.Is(err, ErrChanged) {
 		return Window{}, err
 	}
@@ -200,11 +217,24 @@ func (h *Holder) write(ctx context.Context, guard Guard, old Row, hi int64) (Win
 		}
 		return Window{}, fmt.Errorf("reserving node %d: %w", row.Node, err)
 	}
-	if h.left = (write{}); held.Node != window.Node && !h.lossNoticed && h.blocked == nil {
-		h.left = h.held
+	h.left = slices.DeleteFunc(h.left, func(w write) bool { return w.window.Node == window.Node })
+	if h.held.version != 0 && held.Node != window.Node && !h.lossNoticed && h.blocked == nil {
+		h.left = append(h.left, h.held)
 	}
+	h.Account.setNewest(h.held.version, false)
 	h.held, h.unacknowledged, h.blocked, h.lossNoticed = write{row.Version, window}, nil, nil, false
 	return window, nil
+}
+
+// put writes a node's row, which grants this process the ticks after lo.
+func (h *Holder) put(ctx context.Context, guard Guard, old, row Row, lo int64) error {
+	h.Account.add(old, write{row.Version, Window{row.Node, lo, row.Hi}}, h.Now())
+	err := put(ctx, h.Store, guard, old, row)
+	if err == nil {
+		h.Account.setNewest(old.Version, false)
+		h.Account.setNewest(row.Version, !row.Released)
+	}
+	return err
 }
 
 func (h *Holder) row(node, hi int64) Row {
@@ -215,14 +245,20 @@ func (h *Holder) row(node, hi int64) Row {
 // processes may write the same hi, and a release lowers it.
 func (h *Holder) newVersion() int64 { return 1 + h.Random(math.MaxInt64) }
 
-// own returns the window of the write that made row, if that write was ours.
+// own returns the window of the write that made row, if this process holds the node by that write.
 func (h *Holder) own(row Row) (Window, bool) {
 	for _, w := range append([]write{h.held}, h.unacknowledged...) {
 		if w.version != 0 && w.version == row.Version && w.window.Node == row.Node {
 			return w.window, true
 		}
 	}
-	return Window{}, false
+	w, found := h.Account.find(row)
+	return w, found && !row.Released
+}
+
+func (h *Holder) owns(row Row) bool {
+	_, ours := h.own(row)
+	return ours
 }
 
 // isBlocked reports whether row may be locked by a transaction whose process

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // signs are what a process has seen that calls for recovery.
@@ -129,7 +130,7 @@ func (h *Holder) onCluster() bool { return h.recovery.Changes >= changesOfAClust
 // noticeSilence leaves out a process that finds its own row. Otherwise every
 // long outage would send all running processes to the spares.
 func (h *Holder) noticeSilence(s Snapshot) {
-	if _, ours := h.own(s.Row(h.held.window.Node)); !ours && s.isSilent(h.Now()) {
+	if s.isSilent(h.Now()) && !slices.ContainsFunc(s.Rows, h.owns) {
 		h.unrecorded.suspicion = true
 	}
 }
@@ -137,7 +138,7 @@ func (h *Holder) noticeSilence(s Snapshot) {
 // noticeLostNode acts once when the held node's row is not as this process left it.
 func (h *Holder) noticeLostNode(s Snapshot) {
 	row := s.Row(h.held.window.Node)
-	if _, ours := h.own(row); ours || h.held.version == 0 || h.lossNoticed {
+	if h.owns(row) && row.Hi >= h.held.window.Hi || h.held.version == 0 || h.lossNoticed {
 		return
 	}
 	h.lossNoticed = true

@@ -18,11 +18,11 @@ type SQL struct {
 
 // Now implements Store.
 func (s SQL) Now(ctx context.Context) (time.Time, error) {
-	if s.Table.IsClosed() {
-		return time.Time{}, sqltable.Permanent(ErrPoolClosed)
-	}
 	return s.Table.Now(ctx)
 }
+
+// IsClosed implements Store.
+func (s SQL) IsClosed() bool { return s.Table.IsClosed() }
 
 // Prepare implements Store.
 func (s SQL) Prepare(ctx context.Context) error {

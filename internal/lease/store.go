@@ -46,8 +46,6 @@ func (g Guard) Allows(found Guard) bool {
 var (
 	// ErrNoTable means that the table does not exist.
 	ErrNoTable = errors.New("the table is missing")
-	// ErrPoolClosed means that the application has closed the store's pool, which is final.
-	ErrPoolClosed = errors.New("the database's pool is closed")
 	// ErrChanged means that a write was not made, because the mark changed or
 	// recovery started after the read before it.
 	ErrChanged = errors.New("the database changed during the reservation")
@@ -87,12 +85,14 @@ func (s Snapshot) Row(node int64) Row {
 // Guard returns the guard for a write that relies on s.
 func (s Snapshot) Guard() Guard { return Guard{s.Mark, s.Recovery().End} }
 
-// Store is the coordinator. A write that returns an error may still happen,
+// Store is a node table. A write that returns an error may still happen,
 // even long after the call has returned. A write checks its guard inside its
 // transaction, and fails with ErrChanged if the table differs.
 type Store interface {
-	// Now reads the coordinator's clock.
+	// Now reads the database's clock.
 	Now(ctx context.Context) (time.Time, error)
+	// IsClosed reports whether the application has closed the store's pool.
+	IsClosed() bool
 	// Prepare creates the table if it is missing, and checks that it is safe to use.
 	Prepare(ctx context.Context) error
 	// Read returns the rows that describe the table, and those of nodes first to last.

@@ -39,6 +39,7 @@ type Column struct {
 	Field    *schema.Field
 	Tag      string         // a built-in tag, or "" if a Func makes the values
 	ShardKey *schema.Field  // named by shardBy, or nil
+	Shards   int64          // how many there are, with a ShardKey
 	Series   *series.Format // of a gapless column, or nil
 	// ReplacesAutoIncrement is set for an auto-increment key that Config.Tag tagged.
 	ReplacesAutoIncrement bool

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gorm.io/gorm/schema"
-
 	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/shardkey"
@@ -18,33 +16,33 @@ import (
 
 // shardedSource makes ids that fall on the shard of another field's key.
 type shardedSource struct {
-	ids    *snowflake.Generator
-	shards int64
+	ids Snowflakes
 }
 
 // shardBy reads the shardBy and shards settings of a snowflake column.
-func (c *Column) shardBy(ids *snowflake.Generator, settings map[string]string) error {
-	name, bits := settings["SHARDBY"], ids.Status().Layout.ShardBits
-	source := shardedSource{ids, 1 << bits}
+func (c *Column) shardBy(ids Snowflakes, l snowflake.Layout, settings map[string]string) error {
+	name := settings["SHARDBY"]
+	text, hasCount := settings["SHARDS"]
 	switch c.ShardKey = c.Field.Schema.LookUpField(strings.TrimSpace(name)); {
 	case c.ShardKey == nil || c.ShardKey == c.Field:
 		return fmt.Errorf("shardBy:%s must name another field of the model", name)
 	case !shardkey.Accepts(c.ShardKey.FieldType):
 		return fmt.Errorf("shardBy:%s needs an integer, string or UUID field, not %v", name, c.ShardKey.FieldType)
-	case bits == 0:
-		return errors.New("shardBy needs a layout with ShardBits")
+	case l.ShardBits == 0 && !hasCount:
+		return errors.New("shardBy needs the number of shards, such as shards:60, since the layout has no ShardBits")
 	}
-	if text, ok := settings["SHARDS"]; ok {
+	c.Shards = 1 << l.ShardBits
+	if hasCount {
 		n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 		switch {
 		case err != nil || n < 1:
 			return fmt.Errorf("shards:%s must give the number of shards, such as shards:10", text)
-		case n > source.shards:
-			return fmt.Errorf("shards:%d is more than the %d that the layout's %d shard bits address; raise Layout.ShardBits", n, source.shards, bits)
+		case n > l.MaxShards():
+			return fmt.Errorf("shards:%d is more than the %d that the layout can address", n, l.MaxShards())
 		}
-		source.shards = n
+		c.Shards = n
 	}
-	c.source = source
+	c.source = shardedSource{ids}
 	return nil
 }
 
@@ -58,7 +56,7 @@ func (s shardedSource) fill(c *Cells, pass Pass) error {
 		if !blank && !c.IsGenerated(i) {
 			continue
 		}
-		shard, err := s.shardOf(c.ShardKey, c.rows.Get(i, c.ShardKey))
+		shard, err := c.ShardOf(c.rows.Get(i, c.ShardKey))
 		switch {
 		case errors.Is(err, shardkey.ErrEmpty) && pass.Last:
 			return fmt.Errorf("its shardBy key %s is zero or empty; for the key 0, use a pointer or a sql.Null", c.ShardKey.Name)
@@ -68,11 +66,11 @@ func (s shardedSource) fill(c *Cells, pass Pass) error {
 			return fmt.Errorf("its shardBy key %s: %w", c.ShardKey.Name, err)
 		}
 		if !blank {
-			if current, _ := shardkey.Of(c.rows.Get(i, c.Field), s.shards); current == shard {
+			if current, _ := shardkey.Of(c.rows.Get(i, c.Field), c.Shards); current == shard {
 				continue
 			}
 		}
-		id, err := s.ids.NextForShard(pass.Context, int(shard), int(s.shards))
+		id, err := s.ids.of(pass).NextForShard(pass.Context, int(shard), int(c.Shards))
 		if err != nil {
 			return err
 		}
@@ -81,7 +79,9 @@ func (s shardedSource) fill(c *Cells, pass Pass) error {
 	return nil
 }
 
-func (s shardedSource) shardOf(field *schema.Field, key reflect.Value) (int64, error) {
+// ShardOf returns the shard of a value of the column's ShardKey.
+func (c *Column) ShardOf(key reflect.Value) (int64, error) {
+	field := c.ShardKey
 	// A bare 0 is most likely a key that nobody set.
 	if key.IsValid() && rows.IsInteger(key.Type()) && key.IsZero() {
 		return 0, shardkey.ErrEmpty
@@ -98,6 +98,32 @@ func (s shardedSource) shardOf(field *schema.Field, key reflect.Value) (int64, e
 			return 0, err
 		}
 		key = reflect.ValueOf(u)
+	default: // A string foreign key stores prefixed text in another form.
+		stored, err := idfield.StoredText(field, text.String())
+		if err != nil {
+			return 0, err
+		}
+		key = reflect.ValueOf(stored)
 	}
-	return shardkey.Of(key, s.shards)
+	return shardkey.Of(key, c.Shards)
+}
+
+// checkRouting refuses a key that gorm.io/sharding would look for in the wrong table.
+// That plugin keeps its settings to itself, so they are read by reflection, if they are as expected.
+func (r Resolver) checkRouting(c *Column) error {
+	plugin := reflect.Indirect(reflect.ValueOf(r.Plugins["gorm:sharding"]))
+	if plugin.Kind() != reflect.Struct || c.Field.DBName != "id" || c.Tag != SnowflakeTag && c.Tag != SegmentTag {
+		return nil
+	}
+	tables, given := plugin.FieldByName("configs"), plugin.FieldByName("_config")
+	if tables.Kind() != reflect.Map || tables.Type().Key() != reflect.TypeFor[string]() || given.Kind() != reflect.Struct {
+		return nil
+	}
+	byID, generator := given.FieldByName("ShardingAlgorithmByPrimaryKey"), given.FieldByName("PrimaryKeyGenerator")
+	readsNodeBits := byID.IsValid() && byID.IsZero() && generator.IsValid() && generator.IsZero() // its default, PKSnowflake
+	if readsNodeBits && tables.MapIndex(reflect.ValueOf(c.Field.Schema.Table)).IsValid() {
+		return errors.New("gorm.io/sharding would take this id's node for its table, and so not find the row by its id; " +
+			"add shardBy to the tag, and set that plugin's ShardingAlgorithmByPrimaryKey to gormid.Shards(n).IDSuffix")
+	}
+	return nil
 }

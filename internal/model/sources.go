@@ -36,12 +36,26 @@ func (segmentSource) when() When   { return BeforeHooks }
 func (uuidSource) when() When      { return BeforeHooks }
 func (customSource) when() When    { return BeforeHooks }
 
-type snowflakeSource struct{ ids *snowflake.Generator }
+// Snowflakes is the generators behind the snowflake tag.
+type Snowflakes struct {
+	Here       *snowflake.Generator // for this database; nil if the tag is turned off
+	Anywhere   *snowflake.Generator // for rows whose database is yet to be chosen
+	DryRunOnly bool                 // They hold no lease, so their ids must not be stored.
+}
+
+func (s *Snowflakes) of(pass Pass) *snowflake.Generator {
+	if pass.IsForAnyDatabase {
+		return s.Anywhere
+	}
+	return s.Here
+}
+
+type snowflakeSource struct{ ids Snowflakes }
 
 func (s snowflakeSource) fill(c *Cells, pass Pass) error {
 	for row, left := 0, c.countZeros(); left > 0; left -= len(c.integers) {
 		ids := c.integers[:min(left, len(c.integers))]
-		if err := s.ids.Fill(pass.Context, ids); err != nil {
+		if err := s.ids.of(pass).Fill(pass.Context, ids); err != nil {
 			return err
 		}
 		row = c.setIntegers(row, ids)

@@ -74,6 +74,9 @@ func isReadOnly(err error) bool {
 	return err != nil && readOnlyCode.MatchString(err.Error()) || mentions(err, "read-only", "read only", "readonly", "read_only")
 }
 
+// MayNotWrite reports whether err says that the server or the role takes no writes.
+func MayNotWrite(err error) bool { return isReadOnly(err) || server.IsDenied(err) }
+
 // sqlState returns the code that a Postgres driver gives, or "".
 func sqlState(err error) string {
 	var coded interface{ SQLState() string }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/gormid/gormid/internal/lease"
 	"github.com/gormid/gormid/internal/testkit/check"
-	"github.com/gormid/gormid/internal/testkit/leasetest"
 	"github.com/gormid/gormid/internal/testkit/losstest"
 	"github.com/gormid/gormid/internal/testkit/released"
 	"github.com/gormid/gormid/internal/testkit/servers"
@@ -274,27 +273,6 @@ func TestNothingIsWrittenInTheMiddleOfARestore(t *testing.T) {
 	check.Equal(t, first, 11+100_000+4*10)
 }
 
-func TestTwoCoordinatorsAreWarnedOfOnce(t *testing.T) {
-	t.Parallel()
-	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		var log leasetest.Log
-		cfg := snowflake.LeaseConfig{Layout: snowflake.Twitter(), Nodes: 8, Logger: log.Logger()}
-		cfg.Layout.Epoch = time.Now().Add(-time.Hour) // no other test has this layout
-		apart, closed := cfg, leased(t, testdb.New(t, d.Kind).SQL(t), cfg)
-		apart.FirstNode = 8
-		check.Must(t, closed.Close())
-		leased(t, d.SQL(t), cfg)
-		leased(t, d.SQL(t), cfg)
-		leased(t, testdb.New(t, d.Kind).SQL(t), apart)
-		check.Equal(t, log.String(), "")
-
-		for range 3 {
-			leased(t, testdb.New(t, d.Kind).SQL(t), cfg)
-			check.Equal(t, [2]int{log.Count("two different tables"), log.Count("FirstNode and Nodes")}, [2]int{1, 1})
-		}
-	})
-}
-
 func TestDeadIdleConnectionsFailNoCall(t *testing.T) {
 	d := testdb.New(t, "postgres")
 	d.Needs(t, "postgres", 14)
@@ -306,15 +284,4 @@ func TestDeadIdleConnectionsFailNoCall(t *testing.T) {
 	first, err := store.Reserve(t.Context(), "n", 1)
 	check.Must(t, err)
 	check.Equal(t, first, 1)
-}
-
-func TestOneTableThatForgotALeaseIsNotTwoCoordinators(t *testing.T) {
-	var log leasetest.Log
-	d := testdb.New(t, "sqlite")
-	db, cfg := d.SQL(t), snowflake.LeaseConfig{Layout: snowflake.Twitter(), Logger: log.Logger()}
-	cfg.Layout.Epoch = time.Now().Add(-2 * time.Hour) // no other test has this layout
-	leased(t, db, cfg)
-	testdb.Exec(t, d.Leases().SQL(t), "DELETE FROM gormid_nodes WHERE node >= 0", "UPDATE gormid_nodes SET host = 'another 0' WHERE node = -2")
-	leased(t, db, cfg)
-	check.Equal(t, [2]int{log.Count("may have lost commits"), log.Count("two different tables")}, [2]int{1, 0})
 }

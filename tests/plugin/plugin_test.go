@@ -24,22 +24,24 @@ import (
 
 func TestUseLeasesAndCloseGivesBack(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		config := gormid.Config{Lease: snowflake.LeaseConfig{FirstNode: 9, Nodes: 1}}
+		config := gormid.Config{Lease: snowflake.LeaseConfig{Table: "own", FirstNode: 9, Nodes: 1}}
 		db, ids, order := d.Gorm(t, &Order{}), gormid.New(config), Order{}
 		check.Must(t, db.Use(ids))
 		check.Must(t, db.Create(&order).Error)
 		check.Equal(t, ids.Snowflake().Status().Layout.Decode(int64(order.ID)).Node, 9)
 		wantStored(t, db, "id", order)
 
-		check.ErrorIs(t, d.Gorm(t).Use(gormid.New(config)), snowflake.ErrNoNode)
-		check.ErrorIs(t, d.Gorm(t).Use(gormid.New(gormid.Config{Lease: snowflake.LeaseConfig{Layout: snowflake.JSSafe()}})), snowflake.ErrLayoutMismatch)
-		check.ErrorHas(t, d.Gorm(t).Use(ids), "another database", "Config.Snowflake")
+		_, err := snowflake.Lease(t.Context(), d.SQL(t), config.Lease)
+		check.ErrorIs(t, err, snowflake.ErrNoNode)
+		check.ErrorIs(t, d.Gorm(t).Use(gormid.New(gormid.Config{Lease: snowflake.LeaseConfig{Table: "own", Layout: snowflake.JSSafe()}})), snowflake.ErrLayoutMismatch)
+		check.Must(t, d.Gorm(t).Use(ids))
 
 		check.Must(t, errors.Join(ids.Close(), ids.Close()))
 		check.ErrorIs(t, db.Create(&Order{}).Error, snowflake.ErrClosed)
 		check.ErrorIs(t, db.Create([]Order{{}, {}}).Error, snowflake.ErrClosed)
 		check.ErrorHas(t, d.Gorm(t).Use(ids), "closed")
-		check.Must(t, use(t, d.Gorm(t), config).Create(&Order{}).Error)
+		g, err := snowflake.Lease(t.Context(), d.SQL(t), config.Lease)
+		check.Must(t, errors.Join(err, g.Close()))
 	})
 }
 

@@ -1,12 +1,14 @@
 package plugin_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
@@ -81,8 +83,11 @@ func TestShardByErrors(t *testing.T) {
 	check.ErrorHas(t, db.Create(&Shipment[string]{}).Error, ".ID", "Tenant is zero or empty")
 	check.ErrorHas(t, db.Create(&Shipment[*int]{}).Error, ".ID", "Tenant is zero or empty")
 	narrow := sharded()
-	narrow.Lease.Layout.ShardBits = 4
-	check.ErrorHas(t, dry(t, narrow).Create(&Shipment[int]{Tenant: 1}).Error, ".ID: shards:30", "16", "ShardBits")
+	narrow.Lease.Layout.SequenceBits, narrow.Lease.Layout.ShardBits = 3, 2
+	check.ErrorHas(t, dry(t, narrow).Create(&Shipment[int]{Tenant: 1}).Error, ".ID: shards:30", "16")
+	check.ErrorHas(t, dry(t, gormid.Config{}).Create(&Purchase{BuyerID: 1}).Error, "Purchase.ID", "needs the number of shards")
+	own := map[string]gormid.Func{"snowflake": func(context.Context, *schema.Field) (any, error) { return 1001, nil }}
+	check.ErrorHas(t, dry(t, gormid.Config{Generators: own}).Create(&Shipment[int]{Tenant: 1}).Error, "shardBy cannot steer")
 	var counts struct {
 		Key int
 		A   int64 `gorm:"snowflake;shards:4"`

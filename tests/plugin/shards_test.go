@@ -2,7 +2,9 @@ package plugin_test
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,6 +130,79 @@ func TestTableSuffixes(t *testing.T) {
 			check.Must(t, err)
 			check.Must(t, db.Table("shipments"+suffix).Create(&row).Error)
 			wantStored(t, db.Table("shipments"+shards.IDSuffix(int64(row.ID))).Where(row.ID), "id", row)
+		}
+	})
+}
+
+func TestTheDefaultLayoutGrowsIntoShards(t *testing.T) {
+	type Before struct {
+		ID     types.ID `gorm:"primaryKey;snowflake"`
+		Tenant int
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d).Table("shipments").Session(&gorm.Session{})
+		check.Must(t, db.AutoMigrate(&Before{}))
+		old, added := make([]Before, 700), make([]Shipment[int], 700)
+		for i := range old {
+			old[i].Tenant, added[i].Tenant = 1, i+1
+		}
+		check.Must(t, db.Create(added).Error)
+		report, err := gormid.Inspect(db, &Shipment[int]{})
+		check.Must(t, err)
+		check.Equal(t, len(report.Findings), 0)
+
+		added = slices.Repeat([]Shipment[int]{{Tenant: 41}}, 700)
+		check.Must(t, errors.Join(db.Exec("DELETE FROM shipments").Error, db.Create(old).Error, db.Create(added).Error))
+		for _, s := range added {
+			check.Equal(t, []any{s.ID % 30, s.ID > old[699].ID}, []any{types.ID(11), true})
+		}
+		old = slices.DeleteFunc(old, func(b Before) bool { return b.ID%30 == 1 })
+		report, err = gormid.Inspect(db, &Shipment[int]{})
+		check.Must(t, err)
+		check.ErrorHas(t, errors.New(report.String()), "warning", fmt.Sprint("holds from ", old[len(old)-1].ID+1, " on"))
+	})
+}
+
+func TestShardsRefusesTheTextOfAPrefixedID(t *testing.T) {
+	text := bookingID(1234567).String()
+	for _, key := range []any{text, &text, patronID(ticket).String()} {
+		_, err := gormid.Shards(4).Of(key)
+		check.ErrorHas(t, err, "pass the parsed id")
+	}
+	_, err := gormid.Shards(4).Of("x" + text)
+	check.Must(t, err)
+}
+
+// routing has the name and the fields of gorm.io/sharding's plugin.
+type routing struct {
+	configs map[string]int
+	_config struct {
+		ShardingAlgorithmByPrimaryKey func(int64) string
+		PrimaryKeyGenerator           int
+	}
+}
+
+func (*routing) Name() string              { return "gorm:sharding" }
+func (*routing) Initialize(*gorm.DB) error { return nil }
+
+func TestAKeyThatTheShardingPluginWouldMisrouteIsRefused(t *testing.T) {
+	create := func(table string, byID func(int64) string) error {
+		db, plugin := dry(t, gormid.Config{}), &routing{configs: map[string]int{table: 1}}
+		plugin._config.ShardingAlgorithmByPrimaryKey = byID
+		return errors.Join(db.Use(plugin), db.Create(&Order{}).Error)
+	}
+	check.ErrorHas(t, create("orders", nil), "Order.ID", "ShardingAlgorithmByPrimaryKey")
+	check.Must(t, errors.Join(create("orders", gormid.Shards(4).IDSuffix), create("others", nil)))
+}
+
+func TestAPluginInTheConfigOfEachShardJoinsEach(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, first testdb.DB) {
+		ids, second := gormid.New(gormid.Config{}), testdb.New(t, first.Kind)
+		defer ids.Close()
+		for _, d := range []testdb.DB{first, second, first.ReadOnly()} {
+			db, err := gorm.Open(d.Dialector(t), &gorm.Config{Plugins: map[string]gorm.Plugin{ids.Name(): ids}})
+			check.Must(t, err)
+			wantCount(t, db.Where("node = ?", ids.Snowflake().Status().Node), "gormid_nodes", 1)
 		}
 	})
 }

@@ -24,6 +24,9 @@ type Memory struct {
 // Now implements lease.Store.
 func (m *Memory) Now(context.Context) (time.Time, error) { return time.Now().UTC(), nil }
 
+// IsClosed implements lease.Store.
+func (m *Memory) IsClosed() bool { return false }
+
 // Prepare implements lease.Store.
 func (m *Memory) Prepare(context.Context) error { return nil }
 

@@ -88,7 +88,8 @@ func PGDump(t *testing.T, d testdb.DB, tables ...string) (restore func(flags ...
 	testdb.Env(t, "postgres_BIN")
 	file := filepath.Join(t.TempDir(), "dump")
 	run := func(tool string, args ...string) {
-		args = append(args, "-d", testdb.Env(t, "postgres"))
+		server, _, _ := strings.Cut(d.DSN, "&search_path=")
+		args = append(args, "-d", server)
 		if output, err := exec.CommandContext(t.Context(), servers.Tool("postgres", tool), args...).CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", tool, err, output)
 		}
@@ -108,19 +109,22 @@ func Dump(t *testing.T, d testdb.DB, tables ...string) (restore func()) {
 		return func() { pgRestore("--clean") }
 	}
 	// MySQL's server packages have no mysqldump, so these are its steps.
-	db := d.SQL(t)
+	db, asText := d.SQL(t), d.With("parseTime=false").SQL(t)
 	db.SetMaxOpenConns(1)
+	defer asText.Close()
 	var script []string
 	for _, table := range tables {
 		var ddl string
 		check.Must(t, db.QueryRow("SHOW CREATE TABLE "+table).Scan(new(string), &ddl))
 		script = append(script, "DROP TABLE IF EXISTS "+table, ddl, "LOCK TABLES "+table+" WRITE",
-			"INSERT INTO "+table+" VALUES "+values(t, d.With("parseTime=false").SQL(t), table), "UNLOCK TABLES")
+			"INSERT INTO "+table+" VALUES "+values(t, asText, table), "UNLOCK TABLES")
 	}
 	taken := time.Now()
 	return func() {
 		time.Sleep(time.Until(taken.Add(time.Second))) // a table's create_time counts whole seconds
+		db.SetMaxIdleConns(1)
 		testdb.Exec(t, db, script...)
+		db.SetMaxIdleConns(0) // The server may be gone when the test ends.
 	}
 }
 
