@@ -46,6 +46,7 @@
 //
 // With several databases, use the plugin on each. A process holds one node in all
 // of them, so its ids differ from those of every process with which it shares one.
+// [Assign] and [Shards] choose a row's shard.
 //
 // # Tests
 //

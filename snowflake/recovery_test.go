@@ -435,3 +435,23 @@ func TestAClaimThatAFailoverOvertakesChoosesAmongTheOtherSpares(t *testing.T) {
 		check.Equal(t, g.Status().Node, 3)
 	})
 }
+
+// restarting is restarted once, between the choice of a node and its claim.
+type restarting failingOver
+
+func (r restarting) Insert(ctx context.Context, guard lease.Guard, row lease.Row) error {
+	r.once.Do(func() { r.Restart() })
+	return r.rig.Insert(ctx, guard, row)
+}
+
+func TestAClaimThatARestartOvertakesTakesASpare(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		cfg, _ := LeaseConfig{Layout: early2000(), Nodes: 8}.resolved()
+		r.Restart()
+		r.lease(cfg)
+		g, err := leaseFrom(t.Context(), restarting{r, new(sync.Once)}, cfg, r.host())
+		check.Must(t, err)
+		defer g.Close()
+		check.Equal(t, g.Status().Node, 7)
+	})
+}

@@ -112,7 +112,11 @@ func (h *Holder) reserve(ctx context.Context, hi int64, wish Wish) (Window, erro
 	if err != nil {
 		return Window{}, err
 	}
-	window, err := h.write(ctx, h.guard(s, now), row, hi)
+	guard := h.guard(s, now)
+	if !h.recovery.Active(now) && s.Started > 0 { // A copy that came back meanwhile may lack another's claim of this node.
+		guard.StartedBy = s.Started + s.StartMargin
+	}
+	window, err := h.write(ctx, guard, row, hi)
 	if err == nil {
 		stayed := before.version != 0 && before.window.Node == row.Node
 		h.judgeChoice(s, row, stayed, wish.names(row.Node) && h.grantsAtOnce(wish, s, now), now)
@@ -154,7 +158,7 @@ func (h *Holder) guard(s Snapshot, now int64) Guard {
 	case !h.recovery.Active(now):
 		return s.Guard()
 	case h.recovery.Cause == Suspicion:
-		return Guard{s.Mark, anyEnd}
+		return Guard{Mark: s.Mark, RecoveryEnd: anyEnd}
 	}
 	return Guard{}
 }
@@ -230,9 +234,12 @@ func (h *Holder) write(ctx context.Context, guard Guard, old Row, hi int64) (Win
 func (h *Holder) put(ctx context.Context, guard Guard, old, row Row, lo int64) error {
 	h.Account.add(old, write{row.Version, Window{row.Node, lo, row.Hi}}, h.Now())
 	err := put(ctx, h.Store, guard, old, row)
-	if err == nil {
+	switch {
+	case err == nil:
 		h.Account.setNewest(old.Version, false)
 		h.Account.setNewest(row.Version, !row.Released)
+	case errors.Is(err, ErrChanged):
+		h.Account.forget(row.Version)
 	}
 	return err
 }

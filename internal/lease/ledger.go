@@ -80,6 +80,12 @@ func (l *Ledger) prune(now int64) {
 	l.pruneAt = 2*len(l.entries) + 16
 }
 
+func (a *Account) forget(version int64) {
+	a.ledger.mu.Lock()
+	defer a.ledger.mu.Unlock()
+	delete(a.ledger.entries, version)
+}
+
 // setNewest says whether a write is one that a database which is opened again may resume.
 func (a *Account) setNewest(version int64, isNewest bool) {
 	a.ledger.mu.Lock()

@@ -89,7 +89,7 @@ func (s SQL) Swap(ctx context.Context, guard Guard, version int64, r Row) (bool,
 }
 
 func (s SQL) write(ctx context.Context, guard Guard, f func(sqltable.Tx) error) error {
-	return s.Table.Write(ctx, func(tx sqltable.Tx) error {
+	err := s.Table.Write(ctx, func(tx sqltable.Tx) error {
 		if guard == (Guard{}) {
 			return f(tx)
 		}
@@ -103,4 +103,12 @@ func (s SQL) write(ctx context.Context, guard Guard, f func(sqltable.Tx) error) 
 		}
 		return f(tx)
 	})
+	if err != nil || guard.StartedBy == 0 {
+		return err
+	}
+	started, _, err := s.Table.Started(ctx)
+	if err == nil && !guard.AllowsStart(started.UnixMilli()) {
+		return ErrChanged
+	}
+	return err
 }

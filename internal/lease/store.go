@@ -34,9 +34,15 @@ const (
 type Guard struct {
 	Mark        string
 	RecoveryEnd int64 // or anyEnd
+	// StartedBy is the latest start of the server that is no restart, or 0 for any. It may be
+	// checked after the commit, so that the write is made and yet fails.
+	StartedBy int64
 }
 
 const anyEnd = -1
+
+// AllowsStart reports whether a server that started at the given time is the one that was read.
+func (g Guard) AllowsStart(started int64) bool { return g.StartedBy == 0 || started <= g.StartedBy }
 
 // Allows reports whether a write may go on in a table that is as found.
 func (g Guard) Allows(found Guard) bool {
@@ -46,8 +52,8 @@ func (g Guard) Allows(found Guard) bool {
 var (
 	// ErrNoTable means that the table does not exist.
 	ErrNoTable = errors.New("the table is missing")
-	// ErrChanged means that a write was not made, because the mark changed or
-	// recovery started after the read before it.
+	// ErrChanged means that a write was not made, or counts for nothing, because the mark
+	// changed, the server restarted or recovery started after the read before it.
 	ErrChanged = errors.New("the database changed during the reservation")
 )
 
@@ -83,7 +89,7 @@ func (s Snapshot) Row(node int64) Row {
 }
 
 // Guard returns the guard for a write that relies on s.
-func (s Snapshot) Guard() Guard { return Guard{s.Mark, s.Recovery().End} }
+func (s Snapshot) Guard() Guard { return Guard{Mark: s.Mark, RecoveryEnd: s.Recovery().End} }
 
 // Store is a node table. A write that returns an error may still happen,
 // even long after the call has returned. A write checks its guard inside its

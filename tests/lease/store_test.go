@@ -96,6 +96,10 @@ func conform(t *testing.T, s lease.Store) {
 	_, err = s.Swap(ctx, snapshot.Guard(), 2, low) // recovery has started since
 	check.ErrorIs(t, err, lease.ErrChanged)
 	expect(0, 0, header, released)
+	if snapshot.Started > 1 {
+		earlier := lease.Guard{Mark: snapshot.Mark, RecoveryEnd: header.Hi, StartedBy: snapshot.Started - 60_000}
+		check.ErrorIs(t, s.Insert(ctx, earlier, lease.Row{Node: 77, Version: 1, Layout: "l"}), lease.ErrChanged)
+	}
 
 	var (
 		wg                sync.WaitGroup

@@ -109,7 +109,7 @@ func (m *Memory) Restart(rows ...lease.Row) {
 func (m *Memory) mark() string { return strconv.Itoa(m.marks) }
 
 func (m *Memory) compare(guard lease.Guard) error {
-	if !guard.Allows(lease.Snapshot{Mark: m.mark(), Rows: m.rows}.Guard()) {
+	if !guard.Allows(lease.Snapshot{Mark: m.mark(), Rows: m.rows}.Guard()) || !guard.AllowsStart(m.starts) {
 		return lease.ErrChanged
 	}
 	return nil
