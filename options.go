@@ -5,6 +5,7 @@ import (
 	"gorm.io/gorm/clause"
 
 	"github.com/gormid/gormid/internal/create"
+	"github.com/gormid/gormid/internal/numbers"
 )
 
 // SkipReadBack is for an upsert that must send no extra query, as when sharding middleware
@@ -23,9 +24,9 @@ var SkipReadBack = newOption(create.SkipSetting)
 //	db.Scopes(gormid.KeepNumbers).Create(&imported)
 //	gorm.G[Invoice](db, gormid.KeepNumbers).Create(ctx, &imported)
 //
-// A number that fits its row's pattern lifts the counter. Rows without one are numbered as usual.
-// An update that brings a stored row another number is an error.
-var KeepNumbers = newOption(create.KeepSetting)
+// A number that fits its row's pattern lifts the counter. A nil number stays a draft,
+// and a blank field that cannot be nil is numbered as usual.
+var KeepNumbers = newOption(numbers.KeepSetting)
 
 // option is a scope that is also a clause, because gorm.G drops scopes.
 type option func(*gorm.DB) *gorm.DB

@@ -104,7 +104,7 @@ func (a *Auditor) locate(s *schema.Schema) (string, table.Reader) {
 	}
 	db = db.Session(&gorm.Session{})
 	query := func(query string, args ...any) (*sql.Rows, error) { return db.Raw(query, args...).Rows() }
-	return name, table.Reader{Family: a.server.Family, Query: query}
+	return name, table.Reader{Family: a.server.Family, Query: query, Aside: query}
 }
 
 // kind is the sort of id that a column must hold.
@@ -139,7 +139,7 @@ func (a *Auditor) kindOf(field *schema.Field) kind {
 	}
 	column := a.tagOf(field)
 	switch ours := field.Serializer == nil && model.IsIDType(field.IndirectFieldType); {
-	case column != nil && column.Series != nil:
+	case column != nil && column.Gapless != nil:
 		return custom
 	case ours && rows.IsUUID(field.IndirectFieldType), column != nil && column.Tag == model.UUIDTag:
 		return uuid

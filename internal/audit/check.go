@@ -48,7 +48,7 @@ func (a *Auditor) checkModel(s *schema.Schema) error {
 		}
 	}
 	for _, c := range a.resolve(s).Columns {
-		if c.Series == nil || a.hasFailed(c.Field) {
+		if c.Gapless == nil || a.hasFailed(c.Field) {
 			continue
 		}
 		if err := a.checkNumbers(c, t); err != nil {

@@ -3,26 +3,25 @@ package audit
 import (
 	"fmt"
 
-	"github.com/gormid/gormid/internal/gapless"
 	"github.com/gormid/gormid/internal/model"
-	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/numbers"
 	"github.com/gormid/gormid/internal/table"
 )
 
 // checkNumbers compares a gapless column with the live tables.
 func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
-	if err := gapless.Refuse(a.db, a.server); err != nil {
+	if err := numbers.Refuse(a.db, a.server); err != nil {
 		a.fail(c.Field, err)
 		return nil
 	}
 	_, reader := a.locate(c.Field.Schema)
-	obstacle, err := gapless.VetShards(reader.Query, a.server)
+	obstacle, err := numbers.VetShards(reader.Query, a.server)
 	if obstacle == nil && err == nil {
-		counters := reader.Describe(series.Table)
+		counters := reader.Describe(numbers.Table)
 		if counters.Err != nil {
 			return counters.Err
 		}
-		obstacle = gapless.Vet(t.name, t.Description, counters)
+		obstacle = numbers.Vet(t.name, t.Description, counters)
 	}
 	if obstacle != nil {
 		a.fail(c.Field, obstacle)
@@ -31,12 +30,17 @@ func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
 	if err != nil || column == nil { // a missing column has been reported
 		return err
 	}
-	if err := model.ColumnHolds(column.Type, c.Series.Shortest()); err != nil {
+	if err := model.ColumnHolds(column.Type, c.Gapless.Shortest()); err != nil {
 		a.fail(c.Field, t.blame(c.Field, err))
 	}
-	for _, field := range c.Series.Inputs {
+	if !c.Gapless.IsText() && column.Type.Class == table.Text { // Not every driver sends an integer as text.
+		if _, err := reader.Query.Records("SELECT 1 FROM "+t.name+" WHERE 1 = 0 AND "+a.db.Statement.Quote(column.Name)+" = ?", 1); err != nil {
+			a.fail(c.Field, t.blame(c.Field, fmt.Errorf("it is text, so make the field a string: %w", err)))
+		}
+	}
+	for _, field := range c.Gapless.Inputs {
 		live := t.Columns.Find(field.DBName)
-		if a.server.PadsChars && c.Series.Names(field) && live != nil && series.IsChar(live.Type.Name) && !series.IsChar(string(field.DataType)) {
+		if a.server.PadsChars && c.Gapless.Names(field) && live != nil && model.IsChar(live.Type.Name) && !model.IsChar(string(field.DataType)) {
 			a.fail(field, fmt.Errorf("its column adds spaces to a value, which would start another series of %s; tag the field type:%s", c.Field.Name, live.Type.Name))
 		}
 	}

@@ -102,10 +102,6 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 		}
 		return
 	}
-	if field.PrimaryKey && s.tagOf(field).Series != nil {
-		s.warn(field, "a rollback frees this key for another row, which a retried Save, upsert or association then takes for its own; "+
-			"give the model a separate primary key, or clear the number before each retry")
-	}
 	if c.Filler.Counts() {
 		s.warn(field, "column %s of %s still %s", c.Name, c.Table.Name, counterRisk(c.Filler, s.server))
 		if c.Ranged && s.tagOf(field).Tag == model.SnowflakeTag {
@@ -123,10 +119,10 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 // warnOfSettings finds those of gapless on a field without it. They are no error, as a Func or another plugin may read them.
 func (s *survey) warnOfSettings(field *schema.Field) {
 	_, mentioned := field.TagSettings["GAPLESS"]
-	if c := s.tagOf(field); mentioned || c != nil && (c.Series != nil || c.Tag == "") || s.hasFailed(field) || model.IsJoinTable(field.Schema) {
+	if c := s.tagOf(field); mentioned || c != nil && (c.Gapless != nil || c.Tag == "") || s.hasFailed(field) || model.IsJoinTable(field.Schema) {
 		return
 	}
-	for _, name := range []string{"per", "format", "zone"} {
+	for _, name := range []string{"per", "format", "zone", "start"} {
 		if _, ok := field.TagSettings[strings.ToUpper(name)]; ok {
 			s.warn(field, "gormid reads %s only with the gapless tag; add that, or if the setting is another plugin's, say so with gapless:false", name)
 			return

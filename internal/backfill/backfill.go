@@ -16,9 +16,9 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/gapless"
 	"github.com/gormid/gormid/internal/handle"
 	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/numbers"
 	"github.com/gormid/gormid/internal/rows"
 )
 
@@ -32,7 +32,8 @@ type job struct {
 	db      *gorm.DB // with the caller's table and conditions
 	schema  *schema.Schema
 	columns []*model.Column
-	numbers *gapless.Database
+	numbers *numbers.Database
+	isIssue bool // The caller gets the numbers, and may bring them again after a rollback.
 
 	changed   int64
 	logged    time.Time
@@ -40,11 +41,11 @@ type job struct {
 }
 
 // Run fills the model's tagged columns outside the primary key, and returns how many rows it changed.
-func Run(db *gorm.DB, m *model.Model, numbers *gapless.Database) (changed int64, err error) {
+func Run(db *gorm.DB, m *model.Model, database *numbers.Database) (changed int64, err error) {
 	j := &job{
 		db:        handle.Primary(db.Model(reflect.New(m.Schema.ModelType).Interface())).Unscoped().Session(&gorm.Session{SkipHooks: true}),
 		schema:    m.Schema,
-		numbers:   numbers,
+		numbers:   database,
 		fruitless: map[string]bool{},
 	}
 	j.columns = slices.DeleteFunc(slices.Clone(m.Columns), func(c *model.Column) bool {
@@ -189,8 +190,8 @@ func (j *job) Highest(column string) (int64, error) {
 }
 
 // write checks again, in the UPDATE itself, that a column is blank. A writer may have set it since the read.
-// Without gapless columns, numbers is nil.
-func (j *job) write(batch *rows.Rows, numbers *gapless.Batch) (int64, error) {
+// Without gapless columns, taken is nil.
+func (j *job) write(batch *rows.Rows, taken *numbers.Batch) (int64, error) {
 	columns := make([]model.Cells, len(j.columns))
 	for k, c := range j.columns {
 		for i := range batch.Len() {
@@ -199,18 +200,23 @@ func (j *job) write(batch *rows.Rows, numbers *gapless.Batch) (int64, error) {
 			}
 		}
 		columns[k].Reset(c, batch)
-		if err := columns[k].Fill(model.Pass{Context: j.db.Statement.Context, Last: true, Number: j.askFor(numbers, batch), Table: j}); err != nil {
+		if err := columns[k].Fill(model.Pass{Context: j.db.Statement.Context, Last: true, Table: j}); err != nil {
 			return 0, err
 		}
+		if isGapless(c) {
+			if err := j.askFor(taken, &columns[k]); err != nil {
+				return 0, err
+			}
+		}
 	}
-	if numbers == nil {
+	if taken == nil {
 		return j.update(batch, columns)
 	}
-	if err := numbers.Take(false); err != nil {
+	if err := taken.Take(false); err != nil {
 		return 0, err
 	}
 	changed, err := j.update(batch, columns)
-	return changed, numbers.Settle(err)
+	return changed, taken.Settle(err)
 }
 
 func (j *job) update(batch *rows.Rows, columns []model.Cells) (int64, error) {

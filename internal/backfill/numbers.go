@@ -3,27 +3,28 @@ package backfill
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
-	"gorm.io/gorm/logger"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/gapless"
+	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/handle"
 	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/numbers"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 )
 
-func isGapless(c *model.Column) bool { return c.Series != nil }
+func isGapless(c *model.Column) bool { return c.Gapless != nil }
 
 // Issue is a backfill of the gapless columns of one row, whose struct then gets the numbers.
-func Issue(db *gorm.DB, m *model.Model, numbers *gapless.Database, value reflect.Value) error {
+func Issue(db *gorm.DB, m *model.Model, database *numbers.Database, value reflect.Value) error {
 	j := &job{
-		db: handle.Primary(db.Model(reflect.New(m.Schema.ModelType).Interface())), schema: m.Schema, numbers: numbers,
+		db: handle.Primary(db.Model(reflect.New(m.Schema.ModelType).Interface())), schema: m.Schema, numbers: database, isIssue: true,
 		columns: slices.DeleteFunc(slices.Clone(m.Columns), func(c *model.Column) bool { return !isGapless(c) }),
 	}
 	var given rows.Rows
@@ -59,42 +60,47 @@ func Issue(db *gorm.DB, m *model.Model, numbers *gapless.Database, value reflect
 // writeLocked is write for rows that get gapless numbers. It reads them again, whole
 // and under a lock, in the transaction that the numbers come from.
 func (j *job) writeLocked(keys *rows.Rows) (stored *rows.Rows, changed int64, err error) {
-	// A dry run has GORM name the table, and dbresolver choose the database.
-	dry := j.db.Session(&gorm.Session{DryRun: true, Logger: logger.Discard}).Find(j.newList()).Statement
-	tx := j.without()
-	tx.Statement.Schema, tx.Statement.Table, tx.Statement.TableExpr, tx.Statement.ConnPool = j.schema, dry.Table, dry.TableExpr, dry.ConnPool
-	numbers, err := j.numbers.Begin(tx)
+	tx := handle.Routed(j.db, j.schema)
+	taken, err := j.numbers.Begin(tx)
 	if err != nil {
 		return nil, 0, model.FieldError(j.columns[len(j.columns)-1].Field, err)
 	}
-	defer numbers.Abort()
+	defer taken.Abort()
 	locked, lock := *j, clause.Locking{Strength: "UPDATE"}
 	if len(j.db.Statement.Joins) > 0 && j.numbers.Server.Family == server.Postgres { // It refuses to lock the far side of an outer join.
-		lock.Table.Name = dry.Table
+		lock.Table.Name = tx.Statement.Table
 	}
 	locked.db = tx.Session(&gorm.Session{})
-	if err = numbers.BeforeRead(); err != nil {
+	if err = taken.BeforeRead(); err != nil {
 		err = model.FieldError(j.columns[len(j.columns)-1].Field, err)
 	} else if stored, err = locked.find(locked.theirRows().Where(j.inBatch(keys)).Clauses(lock)); err == nil {
-		changed, err = locked.write(stored, numbers)
+		changed, err = locked.write(stored, taken)
 	}
-	if err = numbers.End(err); err != nil {
+	if err = taken.End(err); err != nil {
 		return nil, 0, err
+	}
+	if remember := taken.Notes(); remember != nil && j.isIssue {
+		remember()
 	}
 	return stored, changed, nil
 }
 
-// askFor returns the Number of a pass, which asks for a number for each blank row.
-func (j *job) askFor(numbers *gapless.Batch, batch *rows.Rows) func(*model.Cells) error {
-	return func(c *model.Cells) error {
-		for i := range batch.Len() {
-			if !rows.IsZero(c.Get(i)) {
-				continue
-			}
-			if err := numbers.Add(c, i, batch.Struct(i), j.schema.PrioritizedPrimaryField); err != nil {
-				return fmt.Errorf("the stored row with the key %s: %w", j.keyOf(batch, i), err)
-			}
+// askFor asks for a number for each blank row.
+func (j *job) askFor(taken *numbers.Batch, c *model.Cells) error {
+	preloads := maps.Clone(j.db.Statement.Preloads)
+	for _, join := range j.db.Statement.Joins {
+		if preloads == nil {
+			preloads = map[string][]any{}
 		}
-		return nil
+		preloads[join.Name] = nil
 	}
+	for i := range c.Rows().Len() {
+		if !rows.IsZero(c.Get(i)) {
+			continue
+		}
+		if err := taken.AddStored(c, i, preloads); err != nil {
+			return model.FieldError(c.Field, fmt.Errorf("the stored row with the key %s: %w", excerpt.Quote(j.keyOf(c.Rows(), i)), err))
+		}
+	}
+	return nil
 }

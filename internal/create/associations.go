@@ -9,6 +9,7 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/upsert"
 )
@@ -116,7 +117,7 @@ func (s *statement) isCopied(i int, field *schema.Field) bool {
 	}
 	own := &s.model.Schema.Relationships
 	for _, r := range slices.Concat(own.HasOne, own.HasMany, own.Many2Many) {
-		if uses(r, true) && !rows.IsZero(s.rows.Get(i, r.Field)) && s.saves(r) {
+		if uses(r, true) && !rows.IsZero(s.rows.Get(i, r.Field)) && model.SelectionOf(s.db.Statement).Saves(r) {
 			return true
 		}
 	}
@@ -129,11 +130,4 @@ func (s *statement) isCopied(i int, field *schema.Field) bool {
 		return field.PrimaryKey
 	}
 	return slices.ContainsFunc(s.parent.relations, func(r *schema.Relationship) bool { return uses(r, false) })
-}
-
-// saves reports whether Select and Omit let the statement save an association.
-func (s *statement) saves(r *schema.Relationship) bool {
-	selection := selectionOf(s.db.Statement)
-	selected, named := selection.named[r.Name]
-	return selected || !named && !selection.restricted
 }

@@ -36,7 +36,9 @@ func (s *statement) finish() {
 	}
 	insertErr := db.Error
 	if s.numbers != nil {
-		s.finishNumbers()
+		if remember := s.numbers.After(s.readBack); remember != nil {
+			s.notes = append(s.notes, remember)
+		}
 	} else if insertErr == nil && !db.DryRun {
 		_ = db.AddError(s.readBack())
 	}
@@ -75,13 +77,12 @@ func (s *statement) storedNothing(insertErr error) bool {
 	if !s.reachedInsert {
 		return true
 	}
-	insert, _ := s.db.Statement.Clauses["INSERT"].Expression.(clause.Insert)
 	switch canRollBack := s.table.CanRollBack(); {
 	case canRollBack && (table.GORMCommits(s.db) && table.Transaction(s.db) != nil || s.numbers != nil && s.numbers.RolledBack()):
 		return true // Whatever the INSERT did, nothing will commit it.
 	case insertErr == nil:
 		return false
-	case s.rows.Len() > 1 && (!canRollBack || unsafeModifier.MatchString(insert.Modifier)):
+	case s.rows.Len() > 1 && (!canRollBack || upsert.IsPartial(s.db.Statement)):
 		return false // The rows before the bad one stay.
 	}
 	return isRefusal(insertErr)
@@ -99,12 +100,11 @@ func isRefusal(err error) bool {
 }
 
 // clearGenerated leaves no id in the caller's rows for a later Updates or First to use.
-// Gapless numbers are cleared as they are given back.
 func (s *statement) clearGenerated() {
 	for k := range s.columns {
 		c := &s.columns[k]
-		for i := 0; i < s.rows.Len() && c.Series == nil; i++ {
-			if c.IsGenerated(i) && !s.isCopiedByHook(c, i) {
+		for i := 0; i < s.rows.Len(); i++ {
+			if c.IsGenerated(i) && (c.Gapless != nil || !s.isCopiedByHook(c, i)) {
 				c.Clear(i)
 			}
 		}
@@ -134,7 +134,7 @@ func (s *statement) isCopiedByHook(c *model.Cells, i int) bool {
 func (s *statement) noteGenerated() {
 	for k := range s.columns {
 		c := &s.columns[k]
-		if c.Series != nil || !upsert.InUpdateAll(c.Field) {
+		if c.Gapless != nil || !upsert.InUpdateAll(c.Field) {
 			continue
 		}
 		if remember := c.Memo(); remember != nil {

@@ -55,7 +55,7 @@ func (s *statement) checkOmittedKey(live *table.Description) error {
 	}
 	for _, c := range s.model.Columns {
 		column := live.Columns.Find(c.Field.DBName)
-		if column == nil || !c.Field.PrimaryKey || c.Series != nil || s.isInserted(c.Field) {
+		if column == nil || !c.Field.PrimaryKey || s.isInserted(c.Field) {
 			continue
 		}
 		if column.Filler == table.None && !column.HasDefault && !column.HasTrigger && !live.IsView {
@@ -82,9 +82,11 @@ func (e *entry) checkWritten(db *gorm.DB, value reflect.Value, isCreate bool) er
 		return nil
 	}
 	isWritten := func(field *schema.Field) bool {
-		named, restricted := db.Statement.SelectAndOmitColumns(isCreate, !isCreate)
-		selection := selection{named, restricted}
-		return !selection.omits(field) && !selection.notSelected(field)
+		selection := model.SelectionOf(db.Statement)
+		if !isCreate {
+			selection = model.UpdateSelectionOf(db.Statement)
+		}
+		return (field.Creatable || !isCreate) && !selection.Omits(field) && !selection.NotSelected(field)
 	}
 	_, err := e.describe(db, func(live *table.Description) error { return e.checkFit(live, &list, isWritten) })
 	return err

@@ -2,7 +2,13 @@
 // statements through it.
 package handle
 
-import "gorm.io/gorm"
+import (
+	"reflect"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+	"gorm.io/gorm/schema"
+)
 
 // maxNesting is far above the depth to which real scopes add other scopes.
 const maxNesting = 100
@@ -24,4 +30,13 @@ func Primary(db *gorm.DB) *gorm.DB {
 	}
 	db.Session(&gorm.Session{}).Scopes(last).Migrator() // which runs the scopes, and no callback
 	return db.Set("gorm:db_resolver:write", struct{}{}).Session(&gorm.Session{})
+}
+
+// Routed returns a statement that has a model's table, and the pool that the table is in.
+// db must be from [Primary]. A dry run has GORM name the table, and dbresolver choose the database.
+func Routed(db *gorm.DB, s *schema.Schema) *gorm.DB {
+	tx := db.Model(reflect.New(s.ModelType).Interface())
+	dry := tx.Session(&gorm.Session{DryRun: true, Logger: logger.Discard}).Find(reflect.New(reflect.SliceOf(s.ModelType)).Interface()).Statement
+	tx.Statement.Schema, tx.Statement.Table, tx.Statement.TableExpr, tx.Statement.ConnPool = s, dry.Table, dry.TableExpr, dry.ConnPool
+	return tx
 }

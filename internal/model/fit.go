@@ -36,7 +36,7 @@ func (m *Model) Holders(s *server.Server) (holders []Holder) {
 		isForeignKey := IsJoinTable(m.Schema) || strings.HasSuffix(name, "_id") || strings.HasSuffix(field.Name, "ID") && !field.AutoIncrement || refers(field)
 		canHold := rows.IsInteger(t) && t.Bits() == 64 || t.Kind() == reflect.String || rows.IsUUID(t) || rows.IsBytes(t)
 		switch {
-		case field.Serializer != nil, !canHold, column != nil && column.Series != nil:
+		case field.Serializer != nil, !canHold, column != nil && column.Gapless != nil:
 		case IsIDType(t):
 			holders = append(holders, Holder{field, rows.IsUUID(t), IsIDType(field.FieldType) && !s.BindsUUIDAsText})
 		case rows.IsUUID(t) && (column != nil || isForeignKey) && (bindsAs[string](t) || bindsAs[[]byte](t)):

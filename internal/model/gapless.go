@@ -11,21 +11,17 @@ import (
 
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/table"
 )
 
-// gaplessSource leaves the work to the statement, whose transaction the numbers must come from.
+// gaplessSource leaves the work to package numbers, since they must come from the statement's transaction.
 type gaplessSource struct{}
 
 func (gaplessSource) when() When { return BeforeInsert }
 
-func (gaplessSource) fill(c *Cells, pass Pass) error {
-	if pass.Number == nil {
-		return nil
-	}
-	return pass.Number(c)
-}
+func (gaplessSource) fill(*Cells, Pass) error { return nil }
 
 // SetNumber writes a string or an int64 to row i, and for nil clears it.
 func (c *Cells) SetNumber(i int, number any) {
@@ -42,7 +38,7 @@ func (c *Cells) SetNumber(i int, number any) {
 // checkSeries finds what is wrong with a gapless column, given the rest of its model.
 func (m *Model) checkSeries(c *Column) error {
 	for _, other := range m.Columns {
-		if other.Series != nil && c.Series.Names(other.Field) {
+		if other.Gapless != nil && c.Gapless.Names(other.Field) {
 			return fmt.Errorf("it cannot depend on %s, which is gapless too and has no number yet", other.Field.Name)
 		}
 	}
@@ -50,10 +46,10 @@ func (m *Model) checkSeries(c *Column) error {
 	if err != nil {
 		return err
 	}
-	if c.Series.Keyed, err = c.KeyedFields(append([]table.UniqueKey{table.KeyOn(m.Schema.PrimaryFieldDBNames...)}, keys...)); err != nil {
+	if c.Gapless.Keyed, err = c.KeyedFields(keys); err != nil {
 		return err
 	}
-	return c.HoldsNumber(c.Series.Shortest())
+	return c.HoldsNumber(c.Gapless.Shortest())
 }
 
 // KeyedFields returns the per fields of the unique key that keeps a gapless column's
@@ -61,13 +57,13 @@ func (m *Model) checkSeries(c *Column) error {
 func (c *Column) KeyedFields(keys []table.UniqueKey) (keyed []*schema.Field, _ error) {
 	found := false
 	for _, key := range keys {
-		per := slices.DeleteFunc(slices.Clone(c.Series.Per), func(f *schema.Field) bool { return !key.Has(f.DBName) })
+		per := slices.DeleteFunc(slices.Clone(c.Gapless.Per), func(f *schema.Field) bool { return !key.Has(f.DBName) })
 		partial := key.Where != nil || slices.ContainsFunc(key.Parts, func(p table.KeyPart) bool { return p.Expression != "" || p.Prefix > 0 })
 		if !key.Has(c.Field.DBName) || len(key.Parts) != len(per)+1 || partial {
 			continue
 		}
-		for _, field := range c.Series.Per {
-			if !key.Has(field.DBName) && !c.Series.Prints(field) {
+		for _, field := range c.Gapless.Per {
+			if !key.Has(field.DBName) && !c.Gapless.Prints(field) {
 				return nil, fmt.Errorf("its unique key (%s) would refuse the same number for another %s; add that field to the key, or print it in the format",
 					strings.Join(key.Columns(), ", "), field.Name)
 			}
@@ -107,7 +103,7 @@ func ColumnHolds(t table.Type, number any) error {
 		fits = err == nil && t.HoldsInteger(n, false)
 	}
 	if !fits {
-		return fmt.Errorf("the number %q is too long for a column of %s; widen the column, and any size or type tag", printed, t.Name)
+		return fmt.Errorf("the number %s is too long for a column of %s; widen the column, and any size or type tag", excerpt.Quote(printed), t.Name)
 	}
 	return nil
 }

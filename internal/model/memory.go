@@ -78,7 +78,7 @@ func (c *Cells) Memo() (remember func()) {
 
 // IsRemembered reports whether row i has a value that an earlier call generated, and that may be in no row.
 func (c *Cells) IsRemembered(i int, hasNewKey bool) bool {
-	if c.Field.PrimaryKey || c.Series != nil || rows.IsZero(c.Get(i)) {
+	if c.Field.PrimaryKey || c.Gapless != nil || rows.IsZero(c.Get(i)) {
 		return false
 	}
 	wasMadeFor := func(key string) bool { return madeEarlier.Has(c.madeValue(i, key)) }

@@ -14,7 +14,6 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/rows"
-	"github.com/gormid/gormid/internal/series"
 	"github.com/gormid/gormid/internal/table"
 )
 
@@ -34,13 +33,18 @@ type Model struct {
 	insertSchemas sync.Map // by the joined names of the columns
 }
 
+// HasNumbers reports whether any column is gapless. Those come last.
+func (m *Model) HasNumbers() bool {
+	return len(m.Columns) > 0 && m.Columns[len(m.Columns)-1].Gapless != nil
+}
+
 // Column is a tagged field.
 type Column struct {
 	Field    *schema.Field
-	Tag      string         // a built-in tag, or "" if a Func makes the values
-	ShardKey *schema.Field  // named by shardBy, or nil
-	Shards   int64          // how many there are, with a ShardKey
-	Series   *series.Format // of a gapless column, or nil
+	Tag      string        // a built-in tag, or "" if a Func makes the values
+	ShardKey *schema.Field // named by shardBy, or nil
+	Shards   int64         // how many there are, with a ShardKey
+	Gapless  *Format       // nil unless it has that tag
 	// ReplacesAutoIncrement is set for an auto-increment key that Config.Tag tagged.
 	ReplacesAutoIncrement bool
 	// Passes53Bits is set for snowflakes that a JavaScript number cannot hold.
@@ -51,11 +55,15 @@ type Column struct {
 	hasStarted atomic.Bool // its counter is known to exist
 }
 
+// IsDistinctive reports whether a value that the column generates is in no other row, and so tells its row from all
+// others. A gapless number does not: other series have it too, and a rollback frees it.
+func (c *Column) IsDistinctive() bool { return c.Gapless == nil }
+
 // IsRevocable reports whether a nil in the field may be meant to clear the stored value.
 // The table is nil if it has not been read.
 func (c *Column) IsRevocable(live *table.Description) bool {
 	f := c.Field
-	if c.Series != nil || f.PrimaryKey || f.NotNull || !f.Updatable || rows.UnwrapType(f.FieldType) == f.FieldType {
+	if c.Gapless != nil || f.PrimaryKey || f.NotNull || !f.Updatable || rows.UnwrapType(f.FieldType) == f.FieldType {
 		return false
 	}
 	if live == nil {

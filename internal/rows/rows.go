@@ -164,6 +164,28 @@ func FieldOf(v reflect.Value, field *schema.Field) reflect.Value {
 	return v
 }
 
+// With returns a copy of a struct, in which write has set a field that it gets as zero. The original stays as it is.
+func With(row reflect.Value, field *schema.Field, write func(reflect.Value)) reflect.Value {
+	copyOf := func(t reflect.Type, original reflect.Value) reflect.Value {
+		pointer := reflect.New(t)
+		if original.IsValid() {
+			pointer.Elem().Set(original)
+		}
+		return pointer
+	}
+	copied := copyOf(row.Type(), row).Elem()
+	v := copied
+	for _, index := range field.StructField.Index {
+		if v = v.Field(max(index, -index-1)); index < 0 {
+			v.Set(copyOf(v.Type().Elem(), v.Elem()))
+			v = v.Elem()
+		}
+	}
+	v.SetZero()
+	write(v)
+	return copied
+}
+
 // IsAbsent reports whether a field of row i is [Absent].
 func (r *Rows) IsAbsent(i int, field *schema.Field) bool {
 	return r.maps == nil && len(field.StructField.Index) > 1 && Absent(r.Struct(i), field)

@@ -20,22 +20,31 @@ type code struct {
 	sqlite int    // SQLite's primary result code
 }
 
+// codeOf returns the first code among err and those that it wraps or joins.
 func codeOf(err error) code {
-	for ; err != nil; err = errors.Unwrap(err) {
-		switch coded := err.(type) { //nolint:errorlint // the loop unwraps
-		case interface{ SQLState() string }:
-			return code{state: coded.SQLState()}
-		case interface{ Code() int }:
-			return code{sqlite: coded.Code() & 0xff}
-		}
-		if m := mysqlError.FindStringSubmatch(err.Error()); m != nil {
-			return code{state: m[2], number: m[1]}
-		}
-		if v := reflect.ValueOf(err); v.Kind() == reflect.Struct && v.FieldByName("ExtendedCode").CanInt() { // mattn/go-sqlite3
-			return code{sqlite: int(v.FieldByName("ExtendedCode").Int()) & 0xff}
+	if err == nil {
+		return code{}
+	}
+	switch coded := err.(type) { //nolint:errorlint // It unwraps below.
+	case interface{ SQLState() string }:
+		return code{state: coded.SQLState()}
+	case interface{ Code() int }:
+		return code{sqlite: coded.Code() & 0xff}
+	}
+	if m := mysqlError.FindStringSubmatch(err.Error()); m != nil {
+		return code{state: m[2], number: m[1]}
+	}
+	if v := reflect.ValueOf(err); v.Kind() == reflect.Struct && v.FieldByName("ExtendedCode").CanInt() { // mattn/go-sqlite3
+		return code{sqlite: int(v.FieldByName("ExtendedCode").Int()) & 0xff}
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			if c := codeOf(err); c != (code{}) {
+				return c
+			}
 		}
 	}
-	return code{}
+	return codeOf(errors.Unwrap(err))
 }
 
 // These are SQLite's result codes.
@@ -73,8 +82,21 @@ func IsBusy(err error) bool {
 	return c.sqlite == sqliteBusy || c.sqlite == sqliteLocked
 }
 
-// IsDeadlock reports whether MySQL has rolled the transaction back to end a deadlock.
-func IsDeadlock(err error) bool { return codeOf(err).number == "1213" }
+// EndsTransaction reports whether MySQL has rolled the transaction back: to end a deadlock,
+// or on MariaDB because a row was newer than its snapshot.
+func EndsTransaction(err error) bool {
+	c := codeOf(err)
+	return c.number == "1213" || c.number == "1020"
+}
+
+// conflictNumbers are a deadlock, a lock wait, a newer row on MariaDB, Group Replication's conflict, and TiDB's.
+var conflictNumbers = []string{"1213", "1205", "1020", "3101", "9007", "8002"}
+
+// IsConflict reports whether another transaction was in the way, so that the whole transaction may work if it runs again.
+func IsConflict(err error) bool {
+	c := codeOf(err)
+	return c.state == "40001" || c.state == "40P01" || c.state == "55P03" || slices.Contains(conflictNumbers, c.number) || IsBusy(err)
+}
 
 // IsDenied reports whether the role lacks a right to a table or a column.
 func IsDenied(err error) bool {

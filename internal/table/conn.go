@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/server"
 )
@@ -39,6 +40,9 @@ func ConnFor(db *gorm.DB, s *server.Server, table string) Conn {
 
 // TableName returns the table with its schema, if the statement names one, and with no quotes.
 func (c Conn) TableName() string { return unquote.Replace(c.Table) }
+
+// Pool returns nil if middleware hides which database the statement is on.
+func (c Conn) Pool() *sql.DB { return dialect.PoolOf(c.db) }
 
 // Uncancelled returns a Conn for work that must be finished, and that waits for no lock.
 func (c Conn) Uncancelled() Conn {
@@ -74,14 +78,20 @@ func (c Conn) NewQuery() *gorm.Statement {
 }
 
 // Build writes head, the conditions and tail. It binds each value in the form of its column.
-func (c Conn) Build(head clause.Expr, conditions []clause.Expression, tail string) (string, []any) {
+func (c Conn) Build(head clause.Expr, conditions []clause.Expression, tail ...clause.Expression) (string, []any) {
 	q := c.NewQuery()
 	q.BuildClauses = []string{"HEAD", "WHERE"}
 	q.Clauses = map[string]clause.Clause{"HEAD": {Expression: head}}
-	q.AddClause(clause.Where{Exprs: conditions})
+	if len(conditions) > 0 {
+		q.AddClause(clause.Where{Exprs: conditions})
+	}
 	idfield.Bind(q)
 	q.Build(q.BuildClauses...)
-	return q.SQL.String() + tail, q.Vars
+	for _, part := range tail {
+		q.SQL.WriteByte(' ')
+		part.Build(q)
+	}
+	return q.SQL.String(), q.Vars
 }
 
 // Exec runs a statement and logs it.

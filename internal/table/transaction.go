@@ -1,9 +1,11 @@
 package table
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -31,6 +33,27 @@ func Transaction(db *gorm.DB) *sql.Tx {
 func GORMCommits(db *gorm.DB) bool {
 	_, began := db.InstanceGet("gorm:started_transaction")
 	return began
+}
+
+// Abandon rolls a transaction back after a panic.
+//
+// If the panic came from inside a query, database/sql never returns from Rollback, and never
+// sends it. So the statement is sent by hand first, and nothing is waited for long.
+func Abandon(pool gorm.ConnPool) {
+	tx, ok := pool.(gorm.TxCommitter)
+	if !ok {
+		return
+	}
+	sent := make(chan struct{})
+	go func() {
+		_, _ = basePool(pool).ExecContext(context.Background(), "ROLLBACK")
+		close(sent)
+		_ = tx.Rollback()
+	}()
+	select {
+	case <-sent:
+	case <-time.After(time.Second):
+	}
 }
 
 // InTransaction is false only if each statement is sure to commit on its own.
@@ -76,8 +99,8 @@ func (c Conn) Survives(cause error) (bool, error) {
 		return false, err
 	}
 	// Outside a transaction, a savepoint is forgotten at once. That test misses a
-	// deadlock on a session without autocommit, which is in a new transaction by now.
-	if !server.IsDeadlock(cause) {
+	// deadlock or the like on a session without autocommit, which is in a new transaction by now.
+	if !server.EndsTransaction(cause) {
 		if err := c.run("SAVEPOINT gormid"); err != nil {
 			return false, err
 		}

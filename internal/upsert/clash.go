@@ -22,7 +22,7 @@ import (
 // A user's Func may give many rows one value, such as a tenant's, in a key of several columns.
 func (u *Upsert) isUnique(field *schema.Field) bool {
 	c := u.model.ColumnOf(field)
-	if c == nil || c.Series != nil {
+	if c == nil || !c.IsDistinctive() {
 		return false
 	}
 	identifies := func(key table.UniqueKey) bool { return key.Has(field.DBName) && (c.Tag != "" || len(key.Parts) == 1) }
@@ -91,7 +91,7 @@ func (u *Upsert) canGuard(field *schema.Field) bool {
 func (u *Upsert) guard(fields []*schema.Field) {
 	var clashes []any
 	for _, field := range fields {
-		fresh, incoming := u.fresh[field.DBName], u.incoming(field)
+		fresh, incoming := u.fresh[field.DBName], Incoming(field, u.Server)
 		clash := gorm.Expr("? = ?", u.storedColumn(field), incoming)
 		if slices.Contains(fresh, false) {
 			clash = gorm.Expr("(? AND ?)", clash, u.isAmong(incoming, field, func(row int) bool { return fresh[row] }))

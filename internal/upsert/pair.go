@@ -25,7 +25,7 @@ func (r *readBack) pairGenerated(from *result) error {
 	for _, field := range union(r.model.Schema.PrimaryFields, r.tagged) {
 		key := table.KeyOn(field.DBName)
 		generated := r.pending(func(row int) bool { return r.isFresh(key, row) })
-		if len(generated) == 0 || r.isNumber(field) {
+		if len(generated) == 0 || r.isReusable(field) {
 			continue
 		}
 		index := from.index(key.Columns(), r.Server)
@@ -72,7 +72,7 @@ func (r *readBack) pairEqual(from *result, key table.UniqueKey, rows []int) erro
 // statement. The row cannot have hit that one, so it hit another key.
 func (r *readBack) cameLater(row int, from *result, stored *storedRow) bool {
 	n := slices.IndexFunc(from.columns, func(c resultColumn) bool {
-		return r.fresh[c.name] != nil && c.field.Serializer == nil && !r.isNumber(c.field)
+		return r.fresh[c.name] != nil && c.field.Serializer == nil && !r.isReusable(c.field)
 	})
 	if len(r.keys) < 2 || n < 0 || r.foresee != nil {
 		return false

@@ -7,6 +7,7 @@ package upsert
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -99,6 +100,14 @@ func Replaces(stmt *gorm.Statement) bool {
 	return strings.Contains(strings.ToUpper(insert.Modifier), "REPLACE")
 }
 
+var partial = regexp.MustCompile(`(?i)\b(REPLACE|FAIL|DELAYED)\b`)
+
+// IsPartial reports whether the statement may delete stored rows, or keep some of its own though it fails.
+func IsPartial(stmt *gorm.Statement) bool {
+	insert, _ := stmt.Clauses["INSERT"].Expression.(clause.Insert)
+	return partial.MatchString(insert.Modifier)
+}
+
 func newUpsert(in Insert) *Upsert {
 	db := in.DB
 	u := &Upsert{
@@ -159,10 +168,26 @@ func Plan(in Insert) (*Upsert, error) {
 	return u, nil
 }
 
-// updates reports whether the statement writes to the stored rows that it meets.
-func (u *Upsert) updates() bool {
-	assigns := u.conflict.UpdateAll || len(u.conflict.DoUpdates) > 0
-	return assigns && (!u.conflict.DoNothing || u.Server.ConflictsOnAnyKey)
+// Updates reports whether a statement with that clause writes to the stored rows that it meets.
+func Updates(conflict clause.OnConflict, s *server.Server) bool {
+	assigns := conflict.UpdateAll || len(conflict.DoUpdates) > 0
+	return assigns && (!conflict.DoNothing || s.ConflictsOnAnyKey)
+}
+
+func (u *Upsert) updates() bool { return Updates(u.conflict, u.Server) }
+
+// isReusable reports whether a field's generated values do not identify a row by themselves.
+func (u *Upsert) isReusable(field *schema.Field) bool {
+	c := u.model.ColumnOf(field)
+	return c != nil && !c.IsDistinctive()
+}
+
+// SetAssignments changes the statement's DoUpdates, until it is over.
+func (in Insert) SetAssignments(set clause.Set) {
+	edited, conflict := in.DB.Statement.Clauses[conflictClause], ConflictOf(in.DB.Statement)
+	conflict.DoUpdates = set
+	edited.Expression = conflict
+	undo.SetKey(in.Changes, in.DB.Statement.Clauses, conflictClause, edited)
 }
 
 // editConflict changes a copy of the ON CONFLICT clause, until the statement is over.

@@ -42,7 +42,7 @@ func (r *readBack) accessTo(row int, from *result, stored *storedRow, keys []tab
 
 // seemsInserted goes by the count, for a row that has no generated value to show that it is the caller's own.
 func (r *readBack) seemsInserted(row int) bool {
-	isMarked := func(field *schema.Field) bool { return r.fresh[field.DBName][row] && !r.isNumber(field) }
+	isMarked := func(field *schema.Field) bool { return r.fresh[field.DBName][row] && !r.isReusable(field) }
 	return r.returned == nil && int(r.db.RowsAffected) == len(r.order) && !slices.ContainsFunc(r.tagged, isMarked)
 }
 

@@ -3,98 +3,145 @@ package upsert
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
+	"unicode/utf8"
 
-	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/model"
-	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
 )
 
-// StoredNumber is the gapless number of a row that an upsert is going to meet.
-type StoredNumber struct {
-	Value reflect.Value // of the field's type; zero for a draft
-	// SameKey is false if the caller's row has other per values, with which the number may be another row's.
-	SameKey bool
-	// IsHidden is set if a query on the statement's handle would not find the row.
-	IsHidden bool
-	owner    string // the text of the stored primary key
+// Question asks, before an upsert, which of its rows are stored. It is for a column whose
+// value is costly, and that only new rows get. Its functions take the caller's index of a row.
+type Question struct {
+	Column *model.Cells
+	Fields []*schema.Field // to read besides that column and the primary key
+	// IsBlank reports whether a value that is filled just before the INSERT is yet to come.
+	IsBlank func(c *model.Cells, i int) bool
+	// CouldBeNew is false of a blank row that would be refused as a new one, and so is worth a locking read.
+	CouldBeNew func(i int) bool
+	// MustLock asks for a blank row to be read again with a lock, though its primary key has found it.
+	MustLock   func(i int, stored StoredRow) bool
+	IsInserted func(*schema.Field) bool
+	// MayBringValue is set if a new row may have a value of its own in the column.
+	MayBringValue bool
 }
 
-// Stored looks, before an upsert, for the rows that it will not insert, so that they
-// use no number of the gapless column c. It changes no row, and answers by their indexes.
-// The numbers of the stale rows count as blank.
+// Answer is by the caller's index of a row.
+type Answer struct {
+	Stored map[int]StoredRow
+	// Repeats has the rows that share a unique key with an earlier one, and so will most likely not be inserted.
+	Repeats map[int]bool
+}
+
+// StoredRow is a row that an upsert is going to meet.
+type StoredRow struct {
+	// IsHidden is set if a query on the statement's handle would not find it.
+	IsHidden bool
+
+	search *readBack
+	row    int
+	from   *result
+	stored *storedRow
+	key    string
+}
+
+// Get returns the zero value for NULL, and for a field that was not read.
+func (s StoredRow) Get(field *schema.Field) reflect.Value {
+	if v := s.from.valueOf(s.stored, field); v.IsValid() {
+		return v
+	}
+	return reflect.Zero(field.FieldType)
+}
+
+// HasSentValue reports whether the row of the INSERT has the same in a field.
+func (s StoredRow) HasSentValue(field *schema.Field) bool {
+	r := s.search
+	return textOf(r.keyValues(table.KeyOn(field.DBName), s.row), r.Server) == textOf([]any{s.Get(field).Interface()}, r.Server)
+}
+
+// FindStored changes no row.
 //
-// A row that it misses costs a lock and a correction. One that it wrongly finds would
-// be stored with no number of its own, so it passes over any key that leaves doubt.
-func Stored(in Insert, c *model.Cells, keep bool, stale map[int]bool, isInserted func(*schema.Field) bool) (map[int]StoredNumber, error) {
-	u, m := newUpsert(in), in.Model
+// A row that it misses costs its caller a lock and a correction. One that it wrongly finds would
+// be stored with no value of its own, so it passes over any key that leaves doubt.
+func FindStored(in Insert, q Question) (Answer, error) {
+	u := newUpsert(in)
 	u.hadMiss = true    // One here would cost more than all the means that prevent it.
-	u.NoQueries = false // The numbers need this search, also where no id does.
-	for _, column := range in.Columns {
+	u.NoQueries = false // The caller needs this search, also where no id does.
+	for _, c := range in.Columns {
 		for row, i := range u.order {
-			if column.Series != nil { // A number that is yet to come is in no stored row either.
-				u.fresh[column.Field.DBName][row] = rows.IsZero(column.Get(i)) || column.Cells == c && stale[i]
+			if c.When() == model.BeforeInsert { // A value that is yet to come is in no stored row either.
+				u.fresh[c.Field.DBName][row] = q.IsBlank(c.Cells, i)
 			}
 		}
 	}
-	err := u.chooseKeys()
-	if err != nil {
-		return nil, err
+	if err := u.chooseKeys(); err != nil {
+		return Answer{}, err
 	}
-	r := u.lookAhead(union(m.Schema.PrimaryFields, append([]*schema.Field{c.Field}, c.Series.Keyed...)), isInserted)
-	numbers, blank := map[int]StoredNumber{}, u.fresh[c.Field.DBName]
+	keyFields, blank := in.Model.Schema.PrimaryFields, u.fresh[q.Column.Field.DBName]
+	r := u.lookAhead(union(union(keyFields, []*schema.Field{q.Column.Field}), q.Fields), q.IsInserted)
+	found := map[int]StoredRow{}
 	r.foresee = func(row int, from *result, stored *storedRow) {
-		numbers[u.order[row]] = r.numberOf(c, row, from, stored)
+		s := StoredRow{IsHidden: stored.isHidden, search: r, row: row, from: from, stored: stored}
+		for _, field := range keyFields {
+			s.key += textOf([]any{s.Get(field).Interface()}, u.Server)
+		}
+		found[u.order[row]] = s
 	}
-	err = r.findStored(c, keep, nil)
+	err := r.findStored(q, nil)
 	if err == nil && !u.Server.LocksFile {
-		// Unless it is locked, a row may be gone or have lost the key by the INSERT, and another would get its number.
+		// Unless it is locked, a row may be gone or have lost the key by the INSERT, and another would get its value.
 		seen := slices.Clone(r.found)
 		for row, i := range u.order {
-			if key := textOf(r.keyValues(r.primary, row), r.Server); blank[row] && (key == "" || key != numbers[i].owner) {
+			key := textOf(r.keyValues(r.primary, row), r.Server)
+			if blank[row] && (key == "" || key != found[i].key || q.MustLock(i, found[i])) {
 				r.found[row] = false
-				delete(numbers, i)
+				delete(found, i)
 			}
 		}
-		err = r.findStored(c, keep, seen)
+		err = r.findStored(q, seen)
 	}
 	// Of two rows that meet one stored row, the first may change the key that the second has.
 	meetings := map[string]int{}
-	for _, number := range numbers {
-		meetings[number.owner]++
+	for _, s := range found {
+		meetings[s.key]++
 	}
 	for row, i := range u.order {
-		if blank[row] && meetings[numbers[i].owner] > 1 && (u.conflict.UpdateAll || len(u.conflict.DoUpdates) > 0) {
-			delete(numbers, i)
+		if blank[row] && meetings[found[i].key] > 1 && (u.conflict.UpdateAll || len(u.conflict.DoUpdates) > 0) {
+			delete(found, i)
 		}
 	}
-	return numbers, err
+	return Answer{found, r.repeats()}, err
 }
 
 // findStored reads with a lock if it is told which rows were seen without one. It then looks
 // for those, and for rows that would be refused as new and may be newer than the snapshot.
-func (r *readBack) findStored(c *model.Cells, keep bool, seen []bool) error {
-	lock := seen != nil
+func (r *readBack) findStored(q Question, seen []bool) error {
+	lock, column := seen != nil, q.Column.Field.DBName
 	target, _ := r.target()
 	isolated := sync.OnceValue(func() bool { return r.askServer().IsolatesSnapshots(r.db.Statement.Context, r.pool) })
 	for _, key := range append([]table.UniqueKey{r.primary}, r.keys...) {
-		isByNumber := key.Has(c.Field.DBName) && !key.SameColumns(r.primary) && !key.SameColumns(target) && r.conflict.OnConstraint == ""
+		isByValue := key.Has(column) && !key.SameColumns(target) && r.conflict.OnConstraint == ""
 		for row, i := range r.order {
-			blank := r.fresh[c.Field.DBName][row]
-			lacksPer := slices.ContainsFunc(c.Series.Per, func(f *schema.Field) bool { return rows.IsZero(r.rows.Get(i, f)) })
+			blank := r.fresh[column][row]
+			hasSecondaryKey := !key.SameColumns(r.primary) && r.keyValues(key, row) != nil && !r.isFresh(key, row)
 			switch {
 			case key.Where != nil && blank: // Only the database can tell whether the new row is in a partial index.
 				r.needed[row] = false
-			case isByNumber && !keep && !r.keyless[row] && !r.isFresh(r.primary, row): // It has a key of its own, and another row's number.
+			case isByValue && !q.MayBringValue && !r.keyless[row] && !r.isFresh(r.primary, row):
+				r.needed[row] = false // It has a key of its own, and another row's value.
+			case blank && q.CouldBeNew(i) && hasSecondaryKey && isolated():
+				// A read would start a snapshot, after which this session could not write a row that others have written.
 				r.needed[row] = false
-			case blank && !lacksPer && !key.SameColumns(r.primary) && r.keyValues(key, row) != nil && !r.isFresh(key, row) && isolated():
-				// A read would start a snapshot, after which this session could not raise a counter that others raise.
-				r.needed[row] = false
+			case !lock:
+				r.needed[row] = true
+			case blank:
+				r.needed[row] = seen[row] || !q.CouldBeNew(i)
 			default:
-				r.needed[row] = !lock || !blank && !keep || blank && (lacksPer || seen[row])
+				r.needed[row] = !q.MayBringValue
 			}
 		}
 		if err := r.run(search{key, givenKeys, lock}); err != nil {
@@ -104,36 +151,23 @@ func (r *readBack) findStored(c *model.Cells, keep bool, seen []bool) error {
 	return nil
 }
 
-func (r *readBack) numberOf(c *model.Cells, row int, from *result, stored *storedRow) StoredNumber {
-	number := StoredNumber{Value: reflect.Zero(c.Field.FieldType), SameKey: true, IsHidden: stored.isHidden}
-	for n, column := range from.columns {
-		if column.field != nil && column.field.PrimaryKey {
-			number.owner += textOf([]any{stored.value(n)}, r.Server)
-		}
-		if column.field == c.Field && stored.value(n) != nil {
-			number.Value = reflect.ValueOf(stored.value(n))
-		} else if slices.Contains(c.Series.Keyed, column.field) {
-			sent := r.keyValues(table.KeyOn(column.field.DBName), row)
-			number.SameKey = number.SameKey && textOf(sent, r.Server) == textOf([]any{stored.value(n)}, r.Server)
-		}
-	}
-	return number
-}
-
-// keepNumbers returns the assignments, with each that would change a gapless number made harmless.
-func (u *Upsert) keepNumbers(set clause.Set) clause.Set {
-	set = slices.Clone(set)
-	for i, assignment := range set {
-		if field := u.model.Schema.LookUpField(assignment.Column.Name); u.isNumber(field) {
-			set[i].Value = u.storedColumn(field)
+func (r *readBack) repeats() map[int]bool {
+	repeats := map[int]bool{}
+	for _, key := range append([]table.UniqueKey{r.primary}, r.keys...) {
+		seen := map[string]bool{}
+		for row := 0; row < len(r.order) && key.IsPlain(); row++ {
+			if r.isFresh(key, row) {
+				continue
+			}
+			text := textOf(r.keyValues(key, row), r.Server)
+			if r.Server.Family == server.MySQL && utf8.ValidString(text) { // whose usual collations ignore case
+				text = strings.ToLower(text)
+			}
+			if text != "" && seen[text] {
+				repeats[r.order[row]] = true
+			}
+			seen[text] = true
 		}
 	}
-	return set
-}
-
-// isNumber reports whether a field is gapless. Unlike other generated values, such a
-// number does not identify a row by itself.
-func (u *Upsert) isNumber(field *schema.Field) bool {
-	c := u.model.ColumnOf(field)
-	return c != nil && c.Series != nil
+	return repeats
 }

@@ -13,7 +13,7 @@ import (
 // IsDoubted reports whether a trigger may change a column's generated values or
 // drop their rows, and whether a read could tell. It allocates nothing.
 func IsDoubted(d *table.Description, c *model.Column) bool {
-	if c.Series != nil || !d.IsReadable() {
+	if !c.IsDistinctive() || !d.IsReadable() {
 		return false
 	}
 	column := d.Columns.Find(c.Field.DBName)
@@ -64,7 +64,7 @@ func (r *readBack) checkInserted() error {
 	}
 	r.checksOwnRows, r.isUnfiltered, r.needed = true, true, make([]bool, len(r.order))
 	generated := r.pending(func(row int) bool {
-		return slices.ContainsFunc(r.columns, func(c Column) bool { return c.Series == nil && r.fresh[c.Field.DBName][row] })
+		return slices.ContainsFunc(r.columns, func(c Column) bool { return c.IsDistinctive() && r.fresh[c.Field.DBName][row] })
 	})
 	if r.isProbe() && r.returned == nil { // One row tells, unless it has changed.
 		if err := r.findInserted(generated[:1]); err != nil || r.isUnchanged(generated[0]) {
@@ -133,7 +133,7 @@ func (r *readBack) findInserted(rows []int) error {
 
 func (r *readBack) isGeneratedPart(part table.KeyPart) bool {
 	c := r.model.ColumnOf(r.model.Schema.FieldsByDBName[part.Column])
-	return c != nil && c.Tag != "" && c.Series == nil && slices.Contains(r.fresh[part.Column], true)
+	return c != nil && c.Tag != "" && c.IsDistinctive() && slices.Contains(r.fresh[part.Column], true)
 }
 
 // isUnchanged reports whether a row has all its generated values, as far as is known.

@@ -2,6 +2,7 @@ package upsert
 
 import (
 	"database/sql/driver"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
@@ -21,9 +22,10 @@ func InUpdateAll(f *schema.Field) bool {
 // planUpdates keeps the statement's assignments off the stored values that must stay.
 func (u *Upsert) planUpdates() {
 	u.editConflict(func(_ *clause.Clause, conflict *clause.OnConflict) {
-		conflict.DoUpdates = u.keepNumbers(conflict.DoUpdates)
+		conflict.DoUpdates = slices.Clip(conflict.DoUpdates)
 		for _, c := range u.columns {
-			if conflict.UpdateAll && InUpdateAll(c.Field) && !c.NotSelected {
+			isAssigned := slices.ContainsFunc(conflict.DoUpdates, func(a clause.Assignment) bool { return a.Column.Name == c.Field.DBName })
+			if conflict.UpdateAll && InUpdateAll(c.Field) && !c.NotSelected && (c.IsDistinctive() || !isAssigned) {
 				conflict.DoUpdates = append(conflict.DoUpdates, u.updateOf(c.Field)...)
 			}
 		}
@@ -31,16 +33,16 @@ func (u *Upsert) planUpdates() {
 }
 
 // updateOf stands in for UpdateAll on one tagged column: a value that the caller
-// set is written, and a generated one or a gapless number gives way to what is stored.
+// set is written, and a generated or reusable one gives way to what is stored.
 func (u *Upsert) updateOf(field *schema.Field) clause.Set {
 	fresh, recalled := u.fresh[field.DBName], u.recalled[field.DBName]
-	isMade := func(row int) bool { return fresh[row] || recalled[row] || u.isNumber(field) }
+	isMade := func(row int) bool { return fresh[row] || recalled[row] || u.isReusable(field) }
 	column, stored := clause.Column{Name: field.DBName}, u.storedColumn(field)
 	switch made := u.countRows(isMade); {
 	case made == 0:
 		return clause.Set{{Column: column, Value: clause.Column{Table: "excluded", Name: field.DBName}}}
 	case made < len(u.order):
-		incoming := u.incoming(field)
+		incoming := Incoming(field, u.Server)
 		value := gorm.Expr("CASE WHEN ? THEN ? ELSE ? END", u.isAmong(incoming, field, isMade), stored, incoming)
 		return clause.Set{{Column: column, Value: value}}
 	case len(u.conflict.Where.Exprs) > 0: // with nothing else to set, GORM would write DO NOTHING WHERE
@@ -54,9 +56,9 @@ func (u *Upsert) storedColumn(field *schema.Field) clause.Column {
 	return table.ColumnOf(u.db, field.DBName)
 }
 
-// incoming is, in the ON CONFLICT clause, the value of the row that was sent.
-func (u *Upsert) incoming(field *schema.Field) clause.Expr {
-	if u.Server.Family == server.MySQL {
+// Incoming is, in the ON CONFLICT clause, the value of the row that was sent.
+func Incoming(field *schema.Field, s *server.Server) clause.Expr {
+	if s.Family == server.MySQL {
 		return gorm.Expr("VALUES(?)", clause.Column{Name: field.DBName})
 	}
 	return gorm.Expr("?", clause.Column{Table: "excluded", Name: field.DBName})

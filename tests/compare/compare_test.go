@@ -7,6 +7,8 @@
 // The stories follow one value through Creates that fail, are retried, or meet rows
 // and tables that the model does not know; oracle_test.go says how they are judged.
 //
+// A third test, in numbers_test.go, compares the gapless numbers of Create with those of Issue.
+//
 // By default it runs every pair of values in choices_test.go. For more:
 //
 //	go test ./compare -seed 7 -for 30m -timeout 0
@@ -49,7 +51,7 @@ func TestOperationsMatchIntegerKeys(t *testing.T) { operationSpace.explore(t, co
 
 // explore runs a comparison with each of the choices that the flags ask for.
 func (s space) explore(t *testing.T, compare func(*testing.T, choices, uint64)) {
-	for seed, end := *seed, time.Now().Add(*duration/2); ; seed++ { // Two tests share the time.
+	for seed, end := *seed, time.Now().Add(*duration/3); ; seed++ { // Three tests share the time.
 		var list []choices
 		for _, text := range s.pinned {
 			list = append(list, s.parse(text))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,7 +105,10 @@ func TestLinesAreNumberedWithinTheirParent(t *testing.T) {
 		check.Must(t, db.Save(invoices).Error)
 
 		a, b := invoices[0].ID, invoices[1].ID
-		want := []Line{{a, 1, "a"}, {a, 2, "b"}, {a, 3, "e"}, {b, 1, "c"}, {b, 2, "d"}, {b, 3, "f"}}
+		want := []Line{{0, a, 1, "a"}, {0, a, 2, "b"}, {0, a, 3, "e"}, {0, b, 1, "c"}, {0, b, 2, "d"}, {0, b, 3, "f"}}
+		for i, line := range slices.Concat(invoices[0].Lines, invoices[1].Lines) {
+			want[i].ID = line.ID
+		}
 		var stored []Line
 		check.Must(t, db.Order("invoice_id, no").Find(&stored).Error)
 		check.Equal(t, stored, want)

@@ -1,9 +1,9 @@
 package numbers_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -29,14 +29,16 @@ func TestKeptNumbersLiftTheirCounters(t *testing.T) {
 			{ShopID: 1, Number: ptr("26-99b")}, {Number: ptr("26-98")},
 		}
 		check.Must(t, keep.Create(imported).Error)
-		check.Equal(t, numbersOf(imported...), "26-04 26-3 26-02 26-99b 26-98")
+		check.Equal(t, numbersOf(imported...), "- 26-3 26-02 26-99b 26-98")
+		check.Equal(t, create(t, db), "26-04")
 		check.Equal(t, imported[1].Lines[2].No, 3)
 
 		// A lower number, a row that is not inserted, and one that fails all lift nothing.
 		check.Must(t, keep.Create(&Invoice{ShopID: 1, Number: ptr("26-1")}).Error)
 		twice := []Invoice{{ShopID: 1, Number: ptr("26-05"), Ref: ptr("b")}, {ShopID: 1, Number: ptr("26-50"), Ref: ptr("b")}, {ShopID: 1}}
 		check.Must(t, keep.Clauses(doNothing).Create(twice).Error)
-		check.Equal(t, numbersOf(twice...), "26-05 26-05 26-06")
+		check.Equal(t, numbersOf(twice...), "26-05 26-05 -")
+		check.Equal(t, create(t, db), "26-06")
 		_ = keep.Transaction(func(tx *gorm.DB) error {
 			check.ErrorHas(t, tx.Create(&Invoice{ShopID: 1, Number: ptr("26-60"), Ref: ptr("a")}).Error)
 			return nil
@@ -92,7 +94,7 @@ func TestANewCounterStartsAboveItsOwnPatternOnly(t *testing.T) {
 	})
 }
 
-func TestAConflictGivesTheCureForItsOneCounter(t *testing.T) {
+func TestASeriesThatWasPassedFailsOnceAndGoesOn(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db := open(t, d)
 		batch := func() []Invoice { return []Invoice{{ShopID: 1}, {ShopID: 2}, {ShopID: 3}} }
@@ -103,14 +105,15 @@ func TestAConflictGivesTheCureForItsOneCounter(t *testing.T) {
 			err := db.Create(batch()).Error
 			check.ErrorHas(t, err, "Invoice.Number", "shop_id=2")
 			check.ErrorIs(t, err, gorm.ErrDuplicatedKey)
-			check.Equal(t, db.Exec(regexp.MustCompile(`DELETE FROM .*`).FindString(err.Error())).RowsAffected, 1)
+			check.Equal(t, gormid.ShouldRetry(err), true)
+			check.ErrorIs(t, db.Transaction(func(tx *gorm.DB) error { return cmp.Or(tx.Create(batch()).Error, errUndo) }), errUndo)
 			check.Must(t, db.Create(batch()).Error)
 			wantOneToN(t, db)
 		}
 		check.Must(t, db.Create(withRefs("a")).Error)
 		err := db.Create(withRefs("a")).Error
 		check.ErrorIs(t, err, gorm.ErrDuplicatedKey)
-		check.Equal(t, strings.Contains(err.Error(), "gormid"), false)
+		check.Equal(t, []bool{strings.Contains(err.Error(), "gormid"), gormid.ShouldRetry(err)}, []bool{false, false})
 	})
 }
 
@@ -129,9 +132,15 @@ func TestACollationThatMergesTwoSeriesIsNamed(t *testing.T) {
 		check.Must(t, db.Exec("CREATE TABLE codeds (id bigint PRIMARY KEY, tenant "+text+", ? text, ? text, number "+text+", UNIQUE (tenant, number))",
 			clause.Column{Name: "before"}, clause.Column{Name: "after"}).Error)
 		check.Must(t, db.Create(&Coded{Tenant: "t", Before: "a-"}).Error)
-		for _, other := range []Coded{{Tenant: "t", Before: "A-"}, {Tenant: "T", Before: "a-"}} {
-			check.ErrorHas(t, db.Create(ptr(other)).Error, "Coded.Number", "binary collation")
-			check.ErrorHas(t, db.Clauses(doNothing).Create(ptr(other)).Error, "Coded.Number", "binary collation")
+		for other, cure := range map[Coded]string{
+			{Tenant: "t", Before: "A-"}: "binary collation",
+			{Tenant: "T", Before: "a-"}: "spell them as those rows do",
+			{Tenant: "T", Before: "b-"}: "spell them as those rows do", // or it would block the tenant t in that series
+		} {
+			for _, err := range []error{db.Create(ptr(other)).Error, db.Clauses(doNothing).Create(ptr(other)).Error} {
+				check.ErrorHas(t, err, "Coded.Number", cure)
+				check.Equal(t, gormid.ShouldRetry(err), false)
+			}
 		}
 		wantCounters(t, db, "codeds,number,tenant=t,a-#:1")
 	})

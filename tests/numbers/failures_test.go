@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"weak"
 
 	"github.com/go-sql-driver/mysql"
@@ -203,8 +204,7 @@ func TestARetriedUpsertDoesNotMeetTheRowThatHasItsOldNumber(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		db, ticket := open(t, d, &Ticket{}), Ticket{}
 		check.ErrorIs(t, db.Transaction(func(tx *gorm.DB) error { return errors.Join(tx.Create(&ticket).Error, errUndo) }), errUndo)
-		check.Must(t, db.Create(&Ticket{}).Error)
-		ticket.ID = 0
+		check.Must(t, db.Create(&Ticket{ID: 7}).Error)
 		check.Must(t, db.Clauses(doNothing).Create(&ticket).Error)
 		check.Equal(t, ticket.Number, 2)
 	})
@@ -311,10 +311,58 @@ func TestAFailedInsertRenumbersNoOtherRow(t *testing.T) {
 		var numbers []int
 		check.Must(t, db.Model(&Ticket{}).Order("id").Pluck("number", &numbers).Error)
 		check.Equal(t, numbers, []int{1, 3})
-		wantCounters(t, db, "tickets,number,#:1")
+		wantCounters(t, db, "tickets,number,#:3") // The first failure has shown that the counter was passed.
 	})
 }
 
 type badValue struct{}
 
 func (badValue) Value() (driver.Value, error) { return nil, errUndo }
+
+// Folder has no number of its own, and its hook runs after its tickets have got theirs.
+type Folder struct {
+	ID    uint
+	Slips []Slip
+}
+
+type Slip struct {
+	ID, FolderID uint
+	Number       int            `gorm:"gapless;unique"`
+	Note         explosiveValue `gorm:"size:10"`
+}
+
+func (*Folder) AfterSave(*gorm.DB) error { panic("boom") }
+
+func TestAPanicInAHookOrAValuerLeavesNoSeriesLocked(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db := open(t, d, &Folder{}, &Slip{})
+		check.Must(t, db.Exec("INSERT INTO folders (id) VALUES (1)").Error)
+		for n, call := range []func(*gorm.DB){
+			func(db *gorm.DB) { db.Create(&Folder{ID: 2, Slips: make([]Slip, 1)}) },
+			func(db *gorm.DB) { db.Save(&Folder{ID: 1, Slips: make([]Slip, 1)}) },
+			func(db *gorm.DB) { db.Create(&Slip{FolderID: 1, Note: "boom"}) },
+			func(db *gorm.DB) {
+				db.Session(&gorm.Session{SkipDefaultTransaction: true}).Create(&Slip{FolderID: 1, Note: "boom"})
+			},
+		} {
+			func() {
+				defer func() { check.Equal(t, recover(), "boom") }()
+				call(use(t, d.Gorm(t)))
+			}()
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+			next := Slip{FolderID: 1}
+			check.Must(t, db.WithContext(ctx).Create(&next).Error)
+			cancel()
+			check.Equal(t, next.Number, n+1)
+		}
+	})
+}
+
+func TestARetryDoesNotDependOnTheGarbageCollector(t *testing.T) {
+	db, kept := open(t, testdb.New(t, "sqlite")), &Invoice{ShopID: 1}
+	check.ErrorIs(t, db.Transaction(func(tx *gorm.DB) error { return errors.Join(tx.Create([]*Invoice{{ShopID: 1}, kept}).Error, errUndo) }), errUndo)
+	runtime.GC()
+	copied := *kept
+	check.Must(t, db.Create(&copied).Error)
+	check.Equal(t, numbersOf(copied), "26-01")
+}

@@ -39,10 +39,11 @@ func (i *Invoice) AfterCreate(*gorm.DB) error {
 	return i.after()
 }
 
-// Line has its number in its primary key.
+// Line has a number that cannot be nil.
 type Line struct {
-	InvoiceID types.ID `gorm:"primaryKey"`
-	No        int      `gorm:"primaryKey;autoIncrement:false;gapless;per:InvoiceID;check:no_positive,no > 0"`
+	ID        types.ID `gorm:"primaryKey;snowflake"`
+	InvoiceID types.ID `gorm:"uniqueIndex:,composite:no"`
+	No        int      `gorm:"gapless;per:InvoiceID;uniqueIndex:,composite:no;check:no_positive,no > 0"`
 	Item      string   `gorm:"size:20"`
 }
 

@@ -114,9 +114,7 @@ func TestAMissingTableOrKeyIsReported(t *testing.T) {
 		check.Must(t, db.AutoMigrate(&gormid.Series{}))
 		report, err := gormid.Inspect(db, &Invoice{}, &Line{}, &gormid.Series{})
 		check.Must(t, err)
-		if len(report.Findings) != 1 || !strings.HasPrefix(report.String(), "warning: Line.No: a rollback frees this key") {
-			t.Error(report)
-		}
+		check.Equal(t, report.String(), "No findings.\n")
 		check.Equal(t, create(t, db), "26-01")
 
 		check.Must(t, db.Migrator().DropIndex(&Invoice{}, "idx_invoices_number"))
@@ -235,7 +233,7 @@ func TestWhatANumberPrintsMustBeStored(t *testing.T) {
 		check.ErrorHas(t, db.Omit("Desk").Create(&Bill{Desk: "A"}).Error, "Bill.Number", "leaves out Desk")
 		check.ErrorHas(t, db.Omit("IssuedAt").Create(&Invoice{ShopID: 1}).Error, "Invoice.Number", "leaves out IssuedAt")
 		imported := Invoice{ShopID: 1, IssuedAt: now, Number: ptr("26-09")}
-		check.ErrorHas(t, db.Scopes(gormid.KeepNumbers).Omit("ShopID").Create(&imported).Error, "Invoice.Number", "leaves out ShopID")
+		check.ErrorHas(t, db.Scopes(gormid.KeepNumbers).Omit("ShopID").Create(&imported).Error, "Invoice.Number", "leaves out its per field ShopID")
 		check.Must(t, db.Scopes(gormid.KeepNumbers).Omit("Note").Create(&Invoice{Number: ptr("old")}).Error) // in no series
 		check.Must(t, db.Select("Note").Create([]Bill{{}, {Kind: "INV"}}).Error)
 		check.Must(t, db.Omit("Note").Create(&note).Error)

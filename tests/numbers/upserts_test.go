@@ -13,6 +13,7 @@ import (
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
+	"github.com/gormid/gormid/types"
 )
 
 // eachUpsert runs f for each way to write an upsert that meets a stored ref, on empty tables.
@@ -50,10 +51,19 @@ func TestOnlyInsertedRowsUseNumbers(t *testing.T) {
 			check.Must(t, db.Clauses(upsert).Create(invoices).Error)
 			check.Equal(t, numbersOf(invoices...), "26-02 26-01 - 26-03")
 
-			// Neither a number of the caller's nor another shop changes a stored number.
+			// A number of the caller's replaces a stored one only if the statement names it.
 			check.Must(t, db.Create(&Invoice{ShopID: 2}).Error)
 			changed := withRefs("b")
 			changed[0].Number = ptr("26-77")
+			switch conflict, _ := upsert.(clause.OnConflict); {
+			case conflict.UpdateAll:
+				check.ErrorHas(t, db.Clauses(upsert).Create(changed).Error, "no number or another")
+				changed[0].Number = nil
+			case len(conflict.DoUpdates) == 2:
+				check.Must(t, db.Clauses(upsert).Create(changed).Error)
+				wantStored(t, db, "26-01 - 26-77 26-03 26-01")
+				changed[0].Number = ptr("26-02")
+			}
 			check.Must(t, db.Clauses(upsert).Create(changed).Error)
 			check.Equal(t, numbersOf(changed...), "26-02")
 			wantStored(t, db, "26-01 - 26-02 26-03 26-01")
@@ -93,7 +103,7 @@ func TestRowsMoveDownIntoNumbersThatWereNotUsed(t *testing.T) {
 
 func TestAConflictOnAGeneratedNumberIsAnError(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
-		db, before, _ := aroundInsert(t, d, &Ticket{})
+		open(t, d, &Invoice{}, &Line{}, &Ticket{})
 		eachUpsert(t, d, func(t *testing.T, upsert clause.Expression) {
 			pass := func(n int) {
 				testdb.Exec(t, d.SQL(t), fmt.Sprintf("INSERT INTO invoices (id, shop_id, number, note) VALUES (%d, 1, '26-0%[1]d', 'old')", n),
@@ -103,11 +113,13 @@ func TestAConflictOnAGeneratedNumberIsAnError(t *testing.T) {
 				func() any { return withRefs("a") }, func() any { return withRefs("stored", "a") }, func() any { return &Ticket{Note: "again"} },
 			} {
 				testdb.Exec(t, d.SQL(t), "DELETE FROM invoices", "DELETE FROM tickets", "DELETE FROM gormid_series")
+				db, before, _ := aroundInsert(t, d, &Ticket{}) // which has seen no conflict yet
 				check.Must(t, db.Create(withRefs("stored")).Error)
 				check.Must(t, db.Create(&Ticket{}).Error)
 				conflicts := func(db *gorm.DB) {
 					err := db.Scopes(gormid.SkipReadBack).Clauses(upsert).Create(value()).Error
-					check.ErrorHas(t, err, ".Number", "DELETE FROM gormid_series WHERE id = '")
+					check.ErrorHas(t, err, ".Number", "has passed the counter")
+					check.Equal(t, gormid.ShouldRetry(err), true)
 				}
 				// The old writer comes after the snapshot, or after the last look.
 				if d.Kind == "sqlite" {
@@ -123,8 +135,8 @@ func TestAConflictOnAGeneratedNumberIsAnError(t *testing.T) {
 					conflicts(tx)
 					return nil
 				})
-				check.Must(t, db.Transaction(func(tx *gorm.DB) error { conflicts(tx); return nil }))
 				wantCounters(t, db, shop1+"1", "tickets,number,#:1")
+				check.Must(t, db.Clauses(upsert).Create(value()).Error)
 				check.Must(t, db.Take(&Invoice{}, "note = 'old'").Error)
 				check.Must(t, db.Take(&Ticket{}, "note = 'old'").Error)
 			}
@@ -160,7 +172,7 @@ func TestANumberDoesNotMakeARowOfAnotherSeriesItsOwn(t *testing.T) {
 		// The stored number of a, in the hall that the upsert names, is c's.
 		check.Must(t, db.Clauses(byRef).Create(&Seat{Hall: 3, Ref: ptr("a"), Note: "new"}).Error)
 		check.Equal(t, []string{stored("a").Note, stored("c").Note}, []string{"new", ""})
-		check.Must(t, db.Clauses(clause.OnConflict{Columns: byRef.Columns, UpdateAll: true}).Create(&Seat{Hall: 4, Ref: ptr("b")}).Error)
+		check.ErrorHas(t, db.Clauses(clause.OnConflict{Columns: byRef.Columns, UpdateAll: true}).Create(&Seat{Hall: 4, Ref: ptr("b")}).Error, "another series")
 		check.Equal(t, stored("b").No, ptr(2))
 	})
 }
@@ -332,4 +344,34 @@ func TestUpdateAllTakesARowThatLacksTheField(t *testing.T) {
 		wantStored(t, db.Where("note = 'changed'"), "26-01")
 		wantOneToN(t, db)
 	})
+}
+
+func TestARepeatedRowMakesNoOtherMoveDown(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, invoices := open(t, d), withRefs("twice", "twice")
+		for i := range 90 {
+			invoices = append(invoices, withRefs(fmt.Sprint(i))...)
+		}
+		db, statements := testdb.Record(db)
+		check.Must(t, db.Clauses(doNothing).Create(invoices).Error)
+		if sent := statements.Take(); len(sent) > 15 {
+			t.Errorf("%d statements", len(sent))
+		}
+		check.Equal(t, numbersOf(invoices[:3]...), "26-01 26-01 26-02")
+		check.Equal(t, wantOneToN(t, db), 91)
+	})
+}
+
+func TestARowThatAPolicyHidesKeepsItsNumber(t *testing.T) {
+	d := testdb.New(t, "postgres")
+	restricted := d.Restricted(t)
+	owner, db := open(t, d), use(t, restricted.Gorm(t)).Clauses(doNothing).Session(&gorm.Session{})
+	testdb.Exec(t, d.SQL(t), `ALTER TABLE lines ENABLE ROW LEVEL SECURITY`, "CREATE POLICY writes ON lines FOR INSERT WITH CHECK (true)")
+	invoice := Invoice{ShopID: 1}
+	check.Must(t, owner.Create(&invoice).Error)
+	for _, id := range []types.ID{0, 7, 7} {
+		check.Must(t, db.Create(&Line{ID: id, InvoiceID: invoice.ID}).Error)
+	}
+	check.ErrorHas(t, db.Create([]Line{{ID: 7, InvoiceID: invoice.ID}, {ID: 8, InvoiceID: invoice.ID}}).Error, "row security")
+	wantOneToN(t, owner)
 }

@@ -1,4 +1,4 @@
-package gapless
+package numbers
 
 import (
 	"cmp"
@@ -6,14 +6,18 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/model"
-	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
 )
@@ -38,15 +42,15 @@ func Vet(quotedTable string, own, counters *table.Description) error {
 	case !counters.IsKnown():
 		return errNoTable
 	case !slices.ContainsFunc(counters.UniqueKeys([]string{"id"}), table.KeyOn("id").SameColumns):
-		return fmt.Errorf("the table %s has no key; if a restore is running, let it finish, or else drop the table and create it again", series.Table)
+		return fmt.Errorf("the table %s has no key; if a restore is running, let it finish, or else drop the table and create it again", Table)
 	case !counters.CanRollBack():
-		return errEngine(series.Table, counters)
+		return errEngine(Table, counters)
 	case !own.CanRollBack():
 		return errEngine(quotedTable, own)
 	case own.IsKnown() && own.Schema != counters.Schema && !strings.Contains(quotedTable, "."):
 		// The tenants of a search path would share counters, which would leave each with gaps.
 		return fmt.Errorf("the table %s is in the schema %s, and %s in %s, where tables of that name in other schemas would share its counters; "+
-			"create %[3]s in %[2]s too, or name the table with its schema", quotedTable, own.Schema, series.Table, counters.Schema)
+			"create %[3]s in %[2]s too, or name the table with its schema", quotedTable, own.Schema, Table, counters.Schema)
 	}
 	return nil
 }
@@ -70,7 +74,7 @@ func VetShards(query table.Query, s *server.Server) (obstacle, err error) {
 		return nil, err
 	}
 	return fmt.Errorf("a transaction of Vitess may commit on one shard and not on another; keep the table and %s in one "+
-		"unsharded keyspace, and add transaction_mode='single' to the DSN", series.Table), nil
+		"unsharded keyspace, and add transaction_mode='single' to the DSN", Table), nil
 }
 
 // querier lets a query, which has a context of its own, ask about the server.
@@ -83,13 +87,14 @@ func (q querier) QueryContext(_ context.Context, query string, args ...any) (*sq
 // describe returns the statement's table, if that can keep the promise. It reads the
 // tables again if it is told to, and before it refuses.
 func (b *Batch) describe(again bool) (*table.Description, error) {
-	if b.live != nil && !again {
-		return b.live, nil
+	if b.isVetted && !again {
+		return b.conn.live, nil
 	}
 	live := b.Tables.Of(b.db)
 	if again {
 		live = b.Tables.Again(b.db)
 	}
+	b.conn.live = live
 	if live.IsMock || b.Server.LocksFile { // SQLite has no limits, engines or shards
 		return live, nil
 	}
@@ -99,14 +104,12 @@ func (b *Batch) describe(again bool) (*table.Description, error) {
 		}
 		b.hasOneShard.Store(true)
 	}
-	counters := b.Tables.On(table.ConnFor(b.db, b.Tables.Server, series.Table), again)
+	counters := b.Tables.On(table.ConnFor(b.db, b.Tables.Server, Table), again)
 	err := cmp.Or(live.Err, counters.Err, Vet(b.conn.Table, live, counters))
 	if err != nil && !again {
 		return b.describe(true)
 	}
-	if err == nil {
-		b.live = live
-	}
+	b.isVetted = err == nil
 	return live, err
 }
 
@@ -115,13 +118,37 @@ func (b *Batch) checkFit(c *model.Column, number any) error {
 	if err := c.HoldsNumber(number); err != nil {
 		return err
 	}
+	return b.checkColumn(c.Field, func(t table.Type) error { return model.ColumnHolds(t, number) })
+}
+
+// checkInputs refuses a text that its column would cut short, after which the row would be in another series.
+func (b *Batch) checkInputs(f *model.Format, row reflect.Value) error {
+	for _, field := range f.Inputs {
+		v := rows.Unwrap(rows.FieldOf(row, field))
+		if v.Kind() != reflect.String || !f.Names(field) || field.Serializer != nil {
+			continue
+		}
+		err := b.checkColumn(field, func(t table.Type) error {
+			if t.Class == table.Text && !t.Holds(table.Text, utf8.RuneCountInString(v.String())) {
+				return fmt.Errorf("%s is too long for %s, a column of %s", excerpt.Quote(v.String()), field.Name, t.Name)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Batch) checkColumn(field *schema.Field, check func(table.Type) error) error {
 	for again := false; ; again = true { // The column may have been widened since it was read.
 		live, err := b.describe(again)
 		if err != nil {
 			return err
 		}
-		if column := live.Columns.Find(c.Field.DBName); column != nil {
-			err = model.ColumnHolds(column.Type, number)
+		if column := live.Columns.Find(field.DBName); column != nil {
+			err = check(column.Type)
 		}
 		if err == nil || again {
 			return err

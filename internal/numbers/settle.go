@@ -1,4 +1,4 @@
-package gapless
+package numbers
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/rows"
-	"github.com/gormid/gormid/internal/series"
 )
 
 // Settle follows a statement that failed with cause, or that may have left rows out, and
@@ -20,12 +19,12 @@ func (b *Batch) Settle(cause error) error {
 		b.conn.Conn = b.conn.Uncancelled()
 		return b.giveBack(join(b.translate(cause), b.explainDuplicate(cause)))
 	}
-	return b.SettleStored(cause, false)
+	return b.settleStored(cause, false)
 }
 
-// SettleStored is Settle for a statement that may have stored rows, whatever error came after it.
+// settleStored is Settle for a statement that may have stored rows, whatever error came after it.
 // Set miscounted if the row count shows that some row with a number was not inserted.
-func (b *Batch) SettleStored(cause error, miscounted bool) error {
+func (b *Batch) settleStored(cause error, miscounted bool) error {
 	b.conn.Conn = b.conn.Uncancelled()
 	// An error may have come after the write: from a cancelled context, or from
 	// reading what the statement returned. So the table is asked, as after a success.
@@ -40,8 +39,11 @@ func (b *Batch) SettleStored(cause error, miscounted bool) error {
 		miscounted = miscounted && !skipped
 		return err
 	})
+	if err == nil && int64(len(final)) < b.leastStored {
+		err = errors.New("gormid: row security hides rows that the upsert has inserted, so their numbers cannot be settled; create them one at a time")
+	}
 	if err == nil && miscounted { // and yet each number is in a row
-		err = b.each(func(c *counter) error { return c.conflict(true) })
+		err = b.each(func(c *counter) error { return b.conflict(c, true) })
 	}
 	if err == nil {
 		b.hand(final)
@@ -61,7 +63,7 @@ func (b *Batch) giveBack(cause error) error {
 	}
 	// After the transaction has ended, the counter is another writer's.
 	alive, doubt := b.conn.Survives(cause)
-	if alive && errors.Is(cause, series.ErrUnsure) {
+	if alive && errors.Is(cause, errUnsure) {
 		doubt = errors.New("the context ended during the statement")
 	} else if alive {
 		doubt = b.each(func(c *counter) error { return b.move(c, c.before) })
@@ -113,22 +115,22 @@ func (b *Batch) settle(c *counter, final map[identity]any, failed bool) (skipped
 	if err != nil {
 		return false, err
 	}
-	unused := slices.DeleteFunc(c.numbers(), inserted.Has)
+	unused := slices.DeleteFunc(c.numbers(), inserted.has)
 	if b.mayBeSkipped { // Take saw none of them, but a writer without gormid may have been out of its sight.
 		if err := b.findConflict(c, unused, true); err != nil {
 			return false, err
 		}
 	}
-	last := c.above(kept.Has)
+	last := c.above(kept.has)
 	for k, claim := range c.claims {
-		if c.claims[k].met = c.identify(claim.row); !inserted.Has(claim.number) {
+		if c.claims[k].met = c.identify(claim.row); !inserted.has(claim.number) {
 			continue
 		}
 		last++
 		number := c.Number(last)
 		if final[c.claims[k].met] = number; number != claim.number {
 			if failed && !b.mayBeSkipped { // Such a statement leaves no row out, so this is another writer's.
-				return false, c.conflict(true)
+				return false, b.conflict(c, true)
 			}
 			if err := b.conn.Renumber(c.Series, claim.number, number); err != nil {
 				return false, err

@@ -1,4 +1,4 @@
-package series
+package model
 
 import (
 	"database/sql/driver"
@@ -34,14 +34,14 @@ func (d *document) Quarter() int { return int(d.At.Month()+2) / 3 }
 var documents, _ = schema.Parse(&document{}, &sync.Map{}, schema.NamingStrategy{})
 
 func parse(tag string) (*Format, error) {
-	return Parse(documents.LookUpField("Number"), schema.ParseTagSetting(tag, ";"))
+	return parseFormat(documents.LookUpField("Number"), schema.ParseTagSetting(tag, ";"))
 }
 
 func seriesOf(t *testing.T, tag string, d document) Series {
 	t.Helper()
 	f, err := parse(tag)
 	check.Must(t, err)
-	s, err := f.Of(reflect.ValueOf(&d).Elem())
+	s, err := f.Of(reflect.ValueOf(&d).Elem(), noDates)
 	check.Must(t, err)
 	return s
 }
@@ -64,7 +64,6 @@ func TestNamesAndNumbers(t *testing.T) {
 		s := seriesOf(t, c.tag, d)
 		check.Equal(t, []any{s.Name("app.t"), s.Number(42), s.Position(c.number)}, []any{c.name, c.number, int64(42)})
 	}
-	check.Equal(t, ID("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")
 }
 
 type broken string
@@ -80,7 +79,7 @@ func (b broken) Value() (driver.Value, error) {
 func TestAPerValueThatPanicsIsAnError(t *testing.T) {
 	f, err := parse("per:Broken")
 	check.Must(t, err)
-	_, err = f.Of(reflect.ValueOf(&document{Broken: "a"}).Elem())
+	_, err = f.Of(reflect.ValueOf(&document{Broken: "a"}).Elem(), noDates)
 	check.ErrorHas(t, err, "Broken", "panics")
 }
 
@@ -114,3 +113,5 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func noDates(*schema.Field) bool { return false }

@@ -1,4 +1,4 @@
-package gapless
+package numbers
 
 import (
 	"errors"
@@ -10,34 +10,50 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/gormid/gormid/internal/series"
+	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/server"
 )
 
 // conflictError says that a number which a counter gave is in the table already.
-type conflictError struct{ cure string }
+type conflictError struct {
+	cure     string
+	mayRetry bool
+}
 
 func (e conflictError) Error() string { return "the next number is in the table already; " + e.cure }
 
 func (conflictError) Unwrap() error { return gorm.ErrDuplicatedKey }
 
-// conflict gives the cure. A new counter has just been set above the series' own
-// numbers, so it can only have met those of another.
-func (c *counter) conflict(exact bool) error {
+// ShouldRetry reports whether running the whole transaction again may succeed.
+func ShouldRetry(err error) bool {
+	var conflict conflictError
+	return errors.As(err, &conflict) && conflict.mayRetry || server.IsConflict(err)
+}
+
+// conflict is called when a number was taken. It is exact unless only the collation takes the two as equal.
+// A new counter has just been set above the series' own numbers, so it can only have met those of another.
+func (b *Batch) conflict(c *counter, exact bool) error {
 	if exact && c.before > 0 {
-		return conflictError{fmt.Sprintf("an update, raw SQL, an old writer or one that spells the table another way has passed the counter of %s; stop that writer, and run: %s", c.name, series.Reset(c.name))}
+		b.suspect(c)
+		return conflictError{fmt.Sprintf("an import, an update or another writer has passed the counter of %.200s; "+
+			"try again, and the series goes on above its highest number", c.name), true}
 	}
-	return conflictError{fmt.Sprintf("the unique key takes it for a number of another series than %s; give the key's text columns "+
+	return conflictError{cure: fmt.Sprintf("the unique key takes it for a number of another series than %.200s; give the key's text columns "+
 		`a binary collation, such as utf8mb4_bin or "C", and keep printed values apart from the counter`, c.name)}
+}
+
+func errOtherSpelling(c *counter) error {
+	return fmt.Errorf("the database takes the per values of %.200s as equal to those of stored rows, which differ in case, accents "+
+		"or spaces; spell them as those rows do: %w", c.name, gorm.ErrDuplicatedKey)
 }
 
 // findConflict fails if the table has any of the numbers.
 func (b *Batch) findConflict(c *counter, numbers []any, lock bool) error {
-	held, err := b.conn.Find(c.Series, numbers, nil, lock)
-	if err != nil || !held.Any {
+	found, err := b.conn.Find(c.Series, numbers, nil, lock)
+	if err != nil || len(found) == 0 {
 		return err
 	}
-	return c.conflict(slices.ContainsFunc(numbers, held.Has))
+	return b.conflict(c, slices.ContainsFunc(numbers, found.hasText))
 }
 
 // lookAhead finds a conflict before a statement that would skip or update the other row.
@@ -74,7 +90,10 @@ func (b *Batch) explainDuplicate(cause error) error {
 		text := cause.Error() + " " + detailOf(cause)
 		conflict = b.each(func(c *counter) error {
 			if c.isNamedIn(text) {
-				return c.conflict(true)
+				return b.conflict(c, true)
+			}
+			if b.Server.FailureAborts && detailOf(cause) == "" { // Row security hides which key it was.
+				b.suspect(c)
 			}
 			return nil
 		})
@@ -101,6 +120,6 @@ func (c *counter) isNamedIn(text string) bool {
 		found, _ := regexp.MatchString(`(^|[^[:alnum:]])`+regexp.QuoteMeta(word)+`($|[^[:alnum:]])`, text)
 		return !found
 	}
-	return !slices.ContainsFunc(append(c.PerTexts(), c.Field.DBName), lacks) &&
+	return !lacks(c.Field.DBName) && !slices.ContainsFunc(keyed(c.Series), func(v model.Value) bool { return lacks(v.Text) }) &&
 		slices.ContainsFunc(c.numbers(), func(number any) bool { return !lacks(fmt.Sprint(number)) })
 }

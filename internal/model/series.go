@@ -1,7 +1,7 @@
-package series
+package model
 
 import (
-	"crypto/sha256"
+	"cmp"
 	"database/sql/driver"
 	"encoding/hex"
 	"errors"
@@ -21,20 +21,21 @@ import (
 // Series is one run of consecutive numbers in some table.
 type Series struct {
 	*Format
-	per            []value
-	touching       []value // of Format.touches
-	prefix, suffix string
+	Values         []Value // of the per fields
+	Touching       []Value // of the columns that are printed right beside the counter
+	Prefix, Suffix string
 }
 
-// value is what one row has in a field.
-type value struct {
-	field *schema.Field
-	bound any
-	text  string
+// Value is what one row has in a field.
+type Value struct {
+	Field *schema.Field
+	Bound any
+	Text  string
 }
 
-// Of returns the series of a row, which is an addressable struct of the model.
-func (f *Format) Of(row reflect.Value) (s Series, err error) {
+// Of returns the series of a row, which is an addressable struct of the model as its table stores it.
+// A field for which isDate is true is printed as it is, since a date has no zone.
+func (f *Format) Of(row reflect.Value, isDate func(*schema.Field) bool) (s Series, err error) {
 	s.Format = f
 	for _, field := range f.Per {
 		v := rows.FieldOf(row, field)
@@ -45,37 +46,44 @@ func (f *Format) Of(row reflect.Value) (s Series, err error) {
 		if err != nil {
 			return s, fmt.Errorf("its per field %s: %w", field.Name, err)
 		}
-		s.per = append(s.per, value{field, v.Interface(), text})
+		s.Values = append(s.Values, Value{field, v.Interface(), text})
 	}
-	if s.prefix, err = f.print(f.before, row); err != nil {
+	if s.Prefix, err = f.print(f.before, row, isDate); err != nil {
 		return s, err
 	}
 	for _, field := range f.touches {
 		if v := rows.FieldOf(row, field); !rows.IsZero(v) {
-			s.touching = append(s.touching, value{field: field, bound: v.Interface()})
+			s.Touching = append(s.Touching, Value{Field: field, Bound: v.Interface()})
 		}
 	}
-	s.suffix, err = f.print(f.after, row)
+	s.Suffix, err = f.print(f.after, row, isDate)
 	return s, err
 }
 
-func (f *Format) print(parts []part, row reflect.Value) (text string, err error) {
+func (f *Format) print(parts []part, row reflect.Value, isDate func(*schema.Field) bool) (text string, err error) {
 	for _, p := range parts {
-		piece := p.text
-		if p.field != nil || p.method.IsValid() {
-			if piece, err = p.print(row, f.zone); err != nil {
-				return "", fmt.Errorf("printing %s: %w", p.text, err)
-			}
+		if p.isLiteral() {
+			text += p.text
+			continue
+		}
+		zone := f.zone
+		if p.layout != "" && p.field != nil && isDate(p.field) {
+			zone = nil
+		}
+		piece, err := p.print(row, zone)
+		if err != nil {
+			return "", fmt.Errorf("printing %s: %w", p.text, err)
 		}
 		text += piece
 	}
 	return text, nil
 }
 
+// print leaves a time in its own zone if it is given none.
 func (p part) print(row reflect.Value, zone *time.Location) (_ string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // or a transaction would stay open
-			err = fmt.Errorf("it panics: %v", cause)
+			err = fmt.Errorf("it panics: %.200q", fmt.Sprint(cause))
 		}
 	}()
 	var v reflect.Value
@@ -87,21 +95,29 @@ func (p part) print(row reflect.Value, zone *time.Location) (_ string, err error
 	if p.layout == "" {
 		text, err := textOf(v)
 		if p.field != nil && strings.HasSuffix(text, " ") && IsChar(string(p.field.DataType)) {
-			text = unpad(text)
+			text = Unpad(text)
 		}
 		return text, err
 	}
-	if v = rows.Unwrap(v); v.IsValid() {
-		if t := v.Convert(timeType).Interface().(time.Time); !t.IsZero() {
-			return t.In(zone).Format(p.layout), nil
-		}
+	t := TimeOf(v)
+	if t.IsZero() {
+		return "", errors.New("the time is zero; set it, or tag it autoCreateTime")
 	}
-	return "", errors.New("the time is zero; set it, or tag it autoCreateTime")
+	return t.In(cmp.Or(zone, t.Location())).Format(p.layout), nil
+}
+
+// TimeOf returns the time in a value of a type that [IsTime] accepts, or the zero time for NULL.
+func TimeOf(v reflect.Value) time.Time {
+	if v = rows.Unwrap(v); !v.IsValid() {
+		return time.Time{}
+	}
+	return v.Convert(timeType).Interface().(time.Time)
 }
 
 var timeType = reflect.TypeFor[time.Time]()
 
-func isTime(t reflect.Type) bool { return rows.UnwrapType(t).ConvertibleTo(timeType) }
+// IsTime reports whether t holds a time, which may be nullable.
+func IsTime(t reflect.Type) bool { return rows.UnwrapType(t).ConvertibleTo(timeType) }
 
 // hasText reports whether textOf can spell values of the type.
 func hasText(t reflect.Type) bool {
@@ -133,8 +149,12 @@ func textOf(v reflect.Value) (string, error) {
 
 // Equal reports whether both have the same name in any table.
 func (s Series) Equal(other Series) bool {
-	return s.Format == other.Format && s.prefix == other.prefix && s.suffix == other.suffix &&
-		slices.EqualFunc(s.per, other.per, func(a, b value) bool { return a.text == b.text })
+	return s.Format == other.Format && s.Prefix == other.Prefix && s.Suffix == other.Suffix && s.HasValuesOf(other)
+}
+
+// HasValuesOf reports whether both have the same per values.
+func (s Series) HasValuesOf(other Series) bool {
+	return slices.EqualFunc(s.Values, other.Values, func(a, b Value) bool { return a.Text == b.Text })
 }
 
 // Name is a stored format, which must never change:
@@ -148,12 +168,12 @@ func (s Series) Equal(other Series) bool {
 func (s Series) Name(table string) string {
 	name := appendEscaped(make([]byte, 0, 64), table)
 	name = appendEscaped(append(name, ','), s.Field.DBName)
-	for _, v := range s.per {
-		name = appendEscaped(append(name, ','), v.field.DBName)
-		name = appendEscaped(append(name, '='), v.text)
+	for _, v := range s.Values {
+		name = appendEscaped(append(name, ','), v.Field.DBName)
+		name = appendEscaped(append(name, '='), v.Text)
 	}
-	name = appendEscaped(append(name, ','), s.prefix)
-	return string(appendEscaped(append(name, '#'), s.suffix))
+	name = appendEscaped(append(name, ','), s.Prefix)
+	return string(appendEscaped(append(name, '#'), s.Suffix))
 }
 
 func appendEscaped(name []byte, text string) []byte {
@@ -167,35 +187,39 @@ func appendEscaped(name []byte, text string) []byte {
 	return name
 }
 
-// ID returns the key of a series' counter.
-func ID(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:])
-}
-
 // Number returns the nth number: a string or an int64, as the field needs.
 func (s Series) Number(n int64) any {
-	if !s.isText() {
+	if !s.IsText() {
 		return n
 	}
 	digits := strconv.FormatInt(n, 10)
-	return s.prefix + strings.Repeat("0", max(0, s.width-len(digits))) + digits + s.suffix
+	return s.Prefix + strings.Repeat("0", max(0, s.width-len(digits))) + digits + s.Suffix
 }
 
-// Position is the reverse of Number, for digits of any width. It returns 0 for a
-// number that does not fit the pattern.
+// Position is the reverse of Number, also for fewer leading zeros than that prints.
+// It returns 0 for a number that does not fit the pattern.
 func (s Series) Position(number string) int64 {
-	digits, hasPrefix := strings.CutPrefix(unpad(number), s.prefix)
-	digits, hasSuffix := strings.CutSuffix(digits, unpad(s.suffix))
-	n, err := strconv.ParseUint(digits, 10, 63)
-	if !hasPrefix || !hasSuffix || err != nil {
+	n, isDoubtful := s.Read(number)
+	if isDoubtful {
 		return 0
 	}
-	return int64(n)
+	return n
+}
+
+// Read is Position for any digits. They are doubtful if they have more leading zeros
+// than Number prints, as in F26060002 for F26{####}, which may hold a month.
+func (s Series) Read(number string) (position int64, isDoubtful bool) {
+	digits, hasPrefix := strings.CutPrefix(Unpad(number), s.Prefix)
+	digits, hasSuffix := strings.CutSuffix(digits, Unpad(s.Suffix))
+	n, err := strconv.ParseUint(digits, 10, 63)
+	if !hasPrefix || !hasSuffix || err != nil || n == 0 {
+		return 0, false
+	}
+	return int64(n), len(digits) > s.width && digits[0] == '0'
 }
 
 // IsChar reports whether a column type has a fixed width, so that spaces at the end of a value mean nothing.
 var IsChar = regexp.MustCompile(`(?i)^\s*(char|character|bpchar|nchar)\s*\(`).MatchString
 
-// unpad drops the spaces that a char column adds or removes.
-func unpad(text string) string { return strings.TrimRight(text, " ") }
+// Unpad drops the spaces that a char column adds or removes.
+func Unpad(text string) string { return strings.TrimRight(text, " ") }

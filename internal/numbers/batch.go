@@ -1,7 +1,9 @@
-// Package gapless keeps one promise: after any commit, the numbers that a series has
-// given are consecutive, each in one row. It takes numbers in the transaction of the
-// statement that stores them, and gives back those that were not stored.
-package gapless
+// Package numbers keeps one promise: after any commit, the numbers that a series has
+// given are consecutive, each in one row, and each is what its row prints.
+//
+// It takes numbers in the transaction of the statement that stores them, and gives back those that
+// were not stored. A Create calls [Insert.Before] and [Insert.After], and an update [Database.CheckUpdate].
+package numbers
 
 import (
 	"errors"
@@ -10,38 +12,41 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
-	"github.com/gormid/gormid/internal/series"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/sqltable"
 	"github.com/gormid/gormid/internal/table"
 )
 
-// Database serves one database. It keeps nothing for each series.
+// Database serves one GORM handle.
 type Database struct {
 	Server *server.Server
 	Tables *table.Tables
 
 	hasOneShard atomic.Bool // a transaction is known to commit as a whole
-	memory      memory
+	passed      passed
 }
 
 // New returns a Database that asks tables what each is like.
 func New(tables *table.Tables) *Database { return &Database{Server: tables.Server, Tables: tables} }
 
 // Batch is the numbers of one statement. Call Add for each row, then Take, then send
-// the statement, and call Settle or SettleStored unless it has plainly stored every row. Always call End,
+// the statement, and call Settle unless it has plainly stored every row. Always call End,
 // and defer Abort.
 type Batch struct {
 	*Database
 	db       *gorm.DB
-	conn     series.Conn
+	conn     conn
+	printer  printer
 	table    string        // as a series' name has it
 	outer    gorm.ConnPool // the statement's own pool, if the batch began the transaction
 	tx       gorm.TxCommitter
@@ -49,8 +54,8 @@ type Batch struct {
 	counters map[string]*counter // by name
 	last     *counter            // the previous row's, which saves most rows of a batch from building a name
 
-	live *table.Description // nil until the table has been vetted
-
+	isVetted     bool
+	leastStored  int64 // of its numbers, by the row count
 	mayBeSkipped bool
 	rolledBack   bool // End has rolled back a transaction that the batch began
 	ownsTx       bool // the batch or GORM began the transaction for this one statement, and End has not run
@@ -58,7 +63,7 @@ type Batch struct {
 
 // counter is one series of a batch.
 type counter struct {
-	series.Series
+	model.Series
 	name   string
 	cells  *model.Cells
 	claims []claim
@@ -96,37 +101,48 @@ func (d *Database) Begin(db *gorm.DB) (*Batch, error) {
 	}
 	b.conn.Conn = table.NewConn(db, d.Server)
 	b.tx, _ = stmt.ConnPool.(gorm.TxCommitter)
-	b.table = b.conn.TableName()
+	b.table, b.conn.live = b.conn.TableName(), d.Tables.Of(db)
+	b.printer = printer{conn: b.conn}
 	return b, nil
 }
 
 // BeforeRead must be called before the transaction reads the table.
 func (b *Batch) BeforeRead() error {
 	counters := b.conn.Conn
-	counters.Table = series.Table // The statement's own table may be a view.
+	counters.Table = Table // The statement's own table may be a view.
 	return explainMissing(counters.LockFile())
 }
 
-// Add asks for a number for row i, whose fields are those of the struct row.
-// The key is the model's main primary field, or nil if the statement does not store it.
-func (b *Batch) Add(c *model.Cells, i int, row reflect.Value, key *schema.Field) error {
-	s, err := c.Series.Of(row)
-	if err != nil {
-		return err
+// AddStored asks for a number for row i, which was read from the table with the given associations.
+func (b *Batch) AddStored(c *model.Cells, i int, preloads map[string][]any) error {
+	row := c.Rows().Struct(i)
+	for _, r := range c.Gapless.UnloadedAssociations(row) {
+		isAskedFor := func(name string) bool { return name == clause.Associations || strings.Split(name, ".")[0] == r.Name }
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(preloads)), isAskedFor) {
+			return fmt.Errorf("its format reads %s, which is not loaded; add Preload(%[1]q)", r.Name)
+		}
 	}
+	s, err := b.printer.seriesOf(c.Gapless, row)
+	if err == nil {
+		b.add(c, i, s, c.Field.Schema.PrioritizedPrimaryField)
+	}
+	return err
+}
+
+// add asks for a number for row i. The key is the model's main primary field, or nil if the statement does not store it.
+func (b *Batch) add(c *model.Cells, i int, s model.Series, key *schema.Field) {
 	asked := claim{row: i}
-	if key != nil && key != c.Field && key.Serializer == nil && key.GORMDataType != schema.Time && !rows.IsZero(c.Rows().Get(i, key)) {
+	if key != nil && key.Serializer == nil && key.GORMDataType != schema.Time && !rows.IsZero(c.Rows().Get(i, key)) {
 		asked.key = c.Rows().Get(i, key).Interface()
 	}
 	counter := b.counterOf(c, s)
 	counter.claims = append(counter.claims, asked)
-	return nil
 }
 
-// Keep lets a row's own number lift its counter. One that is in no series lifts none.
-func (b *Batch) Keep(c *model.Cells, row reflect.Value) error {
+// keep lets a row's own number lift its counter. One that is in no series lifts none.
+func (b *Batch) keep(c *model.Cells, row reflect.Value) error {
 	number := rows.Unwrap(rows.FieldOf(row, c.Field))
-	s, err := c.Series.Of(row)
+	s, err := b.printer.seriesOf(c.Gapless, row)
 	position := s.Position(textOf(number))
 	var kept any = position
 	if number.Kind() == reflect.String {
@@ -155,7 +171,7 @@ func textOf(number reflect.Value) string {
 	return number.String()
 }
 
-func (b *Batch) counterOf(c *model.Cells, s series.Series) *counter {
+func (b *Batch) counterOf(c *model.Cells, s model.Series) *counter {
 	if b.last != nil && b.last.Equal(s) {
 		return b.last
 	}
@@ -208,14 +224,12 @@ func (b *Batch) raise(c *counter) error {
 }
 
 func (b *Batch) assign(c *counter) (err error) {
-	if c.floor = c.before; c.before == 0 {
-		if c.floor, err = b.conn.Highest(c.Series); err != nil {
-			return fmt.Errorf("searching for the highest number: %w", err)
-		}
+	if c.floor, err = b.floorOf(c); err != nil {
+		return err
 	}
 	last := c.above(func(any) bool { return true })
 	if n := int64(len(c.claims)); n > math.MaxInt64-last {
-		return fmt.Errorf("the series %s has run out of numbers", c.name)
+		return fmt.Errorf("the series %.200s has run out of numbers", c.name)
 	} else if n > 0 {
 		if err := b.checkFit(c.cells.Column, c.Number(last+n)); err != nil {
 			return err
@@ -225,9 +239,35 @@ func (b *Batch) assign(c *counter) (err error) {
 		last++
 		c.claims[k].number = c.Number(last)
 		c.cells.SetNumber(c.claims[k].row, c.claims[k].number)
-		b.memory.forget(placeOf(c.cells, c.claims[k].row))
 	}
 	return b.move(c, last)
+}
+
+// floorOf returns the highest number before this batch. It reads the table only for a new series, and for one that was passed.
+func (b *Batch) floorOf(c *counter) (int64, error) {
+	isNew := c.before == 0
+	if !isNew && !b.passed.isAbove(b.placeOf(c), c.before) {
+		return c.before, nil
+	}
+	found, err := b.conn.Survey(c.Series, false)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("searching for the highest number: %w", err)
+	case !isNew:
+		return max(c.before, found.blocking), nil
+	case found.otherSpelling:
+		return 0, errOtherSpelling(c)
+	case found.doubtful == "" && found.highest >= c.Start-1:
+		return found.highest, nil
+	}
+	if isSet, err := b.conn.IsSet(c.name); isSet || err != nil {
+		return found.printed, err
+	}
+	if found.doubtful != "" && len(c.claims) > 0 {
+		return 0, fmt.Errorf("the stored number %s has more leading zeros than its format prints, so its digits may be no counter; "+
+			"say where the series goes on with gormid.SetNext", excerpt.Quote(found.doubtful))
+	}
+	return max(found.highest, c.Start-1), nil
 }
 
 // above is where the given numbers start from, if these of the caller's own are stored.
@@ -252,6 +292,13 @@ func (b *Batch) move(c *counter, to int64) error {
 	return err
 }
 
+func (b *Batch) countClaims() (n int) {
+	for _, c := range b.counters {
+		n += len(c.claims)
+	}
+	return n
+}
+
 // numbers returns those that were given.
 func (c *counter) numbers() (numbers []any) {
 	for _, claim := range c.claims {
@@ -262,7 +309,8 @@ func (c *counter) numbers() (numbers []any) {
 
 // End commits a transaction that the batch began, or after an error rolls it back.
 func (b *Batch) End(err error) error {
-	if b.db.Config, b.ownsTx = b.config, false; b.outer == nil {
+	b.db.Config, b.ownsTx = b.config, false
+	if b.outer == nil {
 		return err
 	}
 	b.db.Statement.ConnPool, b.rolledBack = b.outer, err != nil
@@ -277,14 +325,11 @@ func (b *Batch) End(err error) error {
 	return err
 }
 
-// RolledBack reports whether End has ended the batch's own transaction with no attempt to commit it.
-func (b *Batch) RolledBack() bool { return b.rolledBack }
-
 // Abort keeps a panic from leaving a series locked. After End, it does nothing.
-// It does not wait, because database/sql never returns from Rollback after a panic inside a query.
 func (b *Batch) Abort() {
 	if b.ownsTx {
-		go func() { _ = b.tx.Rollback() }()
+		b.ownsTx = false
+		table.Abandon(b.db.Statement.ConnPool)
 	}
 }
 
@@ -308,7 +353,7 @@ func (b *Batch) clear() {
 	clear(b.counters)
 }
 
-var errNoTable = errors.New("there is no table " + series.Table + " for its counters; run AutoMigrate(&gormid.Series{}), or the SQL that gormid ddl prints")
+var errNoTable = errors.New("there is no table " + Table + " for its counters; run AutoMigrate(&gormid.Series{}), or the SQL that gormid ddl prints")
 
 func explainMissing(err error) error {
 	if sqltable.IsMissing(err) {

@@ -1,6 +1,4 @@
-// Package series knows what a series of gapless numbers is: the format of its
-// numbers, its stored name, its counter's SQL, and the search for its highest number.
-package series
+package model
 
 import (
 	"cmp"
@@ -9,6 +7,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +23,11 @@ type Format struct {
 	Keyed []*schema.Field // those of Per that share a unique key with Field
 	// Inputs are the fields that a number may depend on, and Field. With a method, that is all of them.
 	Inputs []*schema.Field
+	Start  int64 // the first number of a new series
+
+	CallsMethod   bool
+	PrintsSeconds bool
+	Varies        bool // rows with the same per values may be in different series
 
 	before, after []part          // the counter
 	touches       []*schema.Field // the columns that are printed right beside it
@@ -39,17 +43,22 @@ type part struct {
 	layout string        // of a time
 }
 
+func (p part) isLiteral() bool { return p.field == nil && !p.method.IsValid() }
+
 // placeholder also matches a brace that is on its own.
 var placeholder = regexp.MustCompile(`\{[^{}]*\}|[{}]`)
 
-// Parse reads the settings per, format and zone.
-func Parse(field *schema.Field, settings map[string]string) (*Format, error) {
-	f := &Format{Field: field}
+// parseFormat reads the settings per, format, zone and start.
+func parseFormat(field *schema.Field, settings map[string]string) (*Format, error) {
+	f := &Format{Field: field, Start: 1}
 	text, formatted := settings["FORMAT"]
 	switch t := rows.UnwrapType(field.FieldType); {
-	case !f.isText() && !rows.IsInteger(t):
+	case field.PrimaryKey:
+		return nil, errors.New("a gapless number cannot be in the primary key, since a rollback frees it for another row; " +
+			"give the model another key, and put the number in a unique index")
+	case !f.IsText() && !rows.IsInteger(t):
 		return nil, fmt.Errorf("the gapless tag needs an integer or a string, not %v", field.FieldType)
-	case !f.isText() && formatted:
+	case !f.IsText() && formatted:
 		return nil, fmt.Errorf("format needs a string field, not %v", field.FieldType)
 	case !formatted:
 		text = "{#}"
@@ -57,6 +66,12 @@ func Parse(field *schema.Field, settings map[string]string) (*Format, error) {
 	if name, ok := settings["ZONE"]; ok {
 		if err := f.parseZone(strings.TrimSpace(name)); err != nil {
 			return nil, err
+		}
+	}
+	if start, ok := settings["START"]; ok {
+		var err error
+		if f.Start, err = strconv.ParseInt(strings.TrimSpace(start), 10, 64); err != nil || f.Start < 1 {
+			return nil, fmt.Errorf("start:%s must give the first number, such as start:1001", start)
 		}
 	}
 	if names, ok := settings["PER"]; ok {
@@ -72,9 +87,13 @@ func Parse(field *schema.Field, settings map[string]string) (*Format, error) {
 			f.touches = append(f.touches, p.field)
 		}
 	}
-	callsMethod := slices.ContainsFunc(slices.Concat(f.before, f.after), func(p part) bool { return p.method.IsValid() })
+	for _, p := range slices.Concat(f.before, f.after) {
+		f.CallsMethod = f.CallsMethod || p.method.IsValid()
+		f.PrintsSeconds = f.PrintsSeconds || unlikeLayouts.Format(p.layout) != unlikeLayouts.Truncate(time.Minute).Format(p.layout)
+		f.Varies = f.Varies || !p.isLiteral()
+	}
 	f.Inputs = slices.DeleteFunc(slices.Clone(field.Schema.Fields), func(other *schema.Field) bool {
-		return !callsMethod && other != field && !f.Names(other)
+		return !f.CallsMethod && other != field && !f.Names(other)
 	})
 	return f, nil
 }
@@ -95,7 +114,7 @@ func (f *Format) parsePer(names string) error {
 		switch {
 		case field == nil || field == f.Field || field.DBName == "" || !field.Creatable || slices.Contains(f.Per, field):
 			return errors.New("it must name other stored fields of the model, each once")
-		case isTime(field.FieldType):
+		case IsTime(field.FieldType):
 			return fmt.Errorf("%s is a time, which drivers read back in zones of their own; print it in a format, or use a field such as 20260131", field.Name)
 		case field.Serializer != nil || !hasText(field.FieldType):
 			return fmt.Errorf("%s must be an integer, a string or an id, not %v", field.Name, field.FieldType)
@@ -131,11 +150,44 @@ func (f *Format) parseText(text string) error {
 			parts, f.width = &f.after, len(inside)
 		}
 	}
-	if addLiteral(text[end:]); f.width == 0 {
+	addLiteral(text[end:])
+	if f.width == 0 {
 		return errors.New("it has no counter; add {####} where the number goes")
+	}
+	return f.checkTimeWidths()
+}
+
+// checkTimeWidths refuses a format such as {At:20061}{###}, in which January's 1001 is November's 001.
+func (f *Format) checkTimeWidths() error {
+	digitsBeside := func(t time.Time) [2]int {
+		before, after := sample(f.before, t, "x"), sample(f.after, t, "x")
+		const digits = "0123456789"
+		return [2]int{len(before) - len(strings.TrimRight(before, digits)), len(after) - len(strings.TrimLeft(after, digits))}
+	}
+	if digitsBeside(shortestTime) != digitsBeside(unlikeLayouts) {
+		return errors.New("a time of varying width touches the counter, so one number could be read in two ways; " +
+			"use 01 for the month and 02 for the day, or put a separator between them")
 	}
 	return nil
 }
+
+// sample prints parts for a given time, with a stand-in for every other value.
+func sample(parts []part, t time.Time, standIn string) (text string) {
+	for _, p := range parts {
+		switch {
+		case p.layout != "":
+			text += t.Format(p.layout)
+		case p.isLiteral():
+			text += p.text
+		default:
+			text += standIn
+		}
+	}
+	return text
+}
+
+// shortestTime has the shortest month and weekday, and one digit for all else.
+var shortestTime = time.Date(2000, time.May, 1, 1, 1, 1, 0, time.UTC)
 
 // unlikeLayouts differs in every part from the time that layouts are written with.
 var unlikeLayouts = time.Date(1999, time.November, 28, 10, 58, 59, 123456789, time.UTC)
@@ -155,13 +207,13 @@ func (f *Format) parseName(inside string) (part, error) {
 		p.field, p.method, t = nil, method.Func, method.Type.Out(0)
 	}
 	switch {
-	case isTime(t) && layout == "":
+	case IsTime(t) && layout == "":
 		return p, fmt.Errorf("%s is a time, and needs a layout, as in {%[1]s:2006}", name)
-	case isTime(t) && unlikeLayouts.Format(layout) == layout:
+	case IsTime(t) && unlikeLayouts.Format(layout) == layout:
 		return p, fmt.Errorf("%s prints no part of a time; write Go's layout, in which 2006 is the year, 01 the month and 02 the day", layout)
-	case isTime(t) && f.zone == nil:
+	case IsTime(t) && f.zone == nil:
 		return p, fmt.Errorf("%s is a time, and needs the zone to print it in, as in zone:UTC", name)
-	case isTime(t):
+	case IsTime(t):
 	case layout != "":
 		return p, fmt.Errorf("%s is no time, so it takes no layout; print it through a method", name)
 	case !hasText(t):
@@ -170,9 +222,11 @@ func (f *Format) parseName(inside string) (part, error) {
 	return p, nil
 }
 
-func (f *Format) isText() bool { return isString(f.Field) }
+// IsText reports whether its numbers are strings.
+func (f *Format) IsText() bool { return IsString(f.Field) }
 
-func isString(field *schema.Field) bool {
+// IsString reports whether a field holds a string, which may be nullable.
+func IsString(field *schema.Field) bool {
 	return rows.UnwrapType(field.FieldType).Kind() == reflect.String
 }
 
@@ -189,15 +243,5 @@ func (f *Format) Names(field *schema.Field) bool {
 
 // Shortest returns a number that is no longer than any other of the format.
 func (f *Format) Shortest() any {
-	shorten := func(parts []part) (text string) {
-		for _, p := range parts {
-			if p.layout != "" { // the shortest month and weekday, and one digit for all else
-				text += time.Date(2000, time.May, 1, 1, 1, 1, 0, time.UTC).Format(p.layout)
-			} else if p.field == nil && !p.method.IsValid() {
-				text += p.text
-			}
-		}
-		return text
-	}
-	return Series{Format: f, prefix: shorten(f.before), suffix: shorten(f.after)}.Number(1)
+	return Series{Format: f, Prefix: sample(f.before, shortestTime, ""), Suffix: sample(f.after, shortestTime, "")}.Number(f.Start)
 }

@@ -1,0 +1,106 @@
+package numbers
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/rows"
+)
+
+// change is what an update or an upsert does to the inputs of one stored row.
+type change struct {
+	before, after reflect.Value
+	unknown       []*schema.Field // only the database can work out their new values
+	isDetached    bool            // a per field becomes NULL
+}
+
+func newChange(stored reflect.Value) change { return change{before: stored, after: stored} }
+
+// set takes a value as an application gives it to GORM.
+func (c *change) set(ctx context.Context, f *model.Format, field *schema.Field, value any) {
+	if slices.Contains(f.Per, field) && !rows.Unwrap(reflect.ValueOf(value)).IsValid() {
+		c.isDetached = true
+	}
+	if text, ok := value.(string); ok && idfield.IsID(field) {
+		if id, err := idfield.Parse(field, text); err == nil {
+			value = id
+		}
+	}
+	c.after = rows.With(c.after, field, func(reflect.Value) {})
+	if isSQL(value) || value != nil && field.Set(ctx, c.after, value) != nil {
+		c.unknown = append(c.unknown, field)
+	}
+}
+
+func isSQL(value any) bool {
+	switch value.(type) {
+	case clause.Expression, clause.Column, *gorm.DB, []any:
+		return true
+	}
+	return false
+}
+
+// moves reports whether the change takes a row out of the series that its number is from, or into one that has not given it.
+// To detach a row counts as a delete, which is what Association.Replace means by it.
+func (p *printer) moves(f *model.Format, c change, number string) bool {
+	if c.isDetached {
+		return false
+	}
+	if slices.ContainsFunc(c.unknown, func(field *schema.Field) bool { return f.Reads(c.before, field) }) {
+		return true
+	}
+	associations := f.UnloadedAssociations(c.before)
+	for _, r := range associations {
+		if slices.ContainsFunc(r.References, c.changesReference) {
+			return true
+		}
+		c.before, c.after = model.WithProbe(c.before, r.Field, 1), model.WithProbe(c.after, r.Field, 1)
+	}
+	before, beforeErr := p.seriesOf(f, c.before)
+	after, afterErr := p.seriesOf(f, c.after)
+	// With made-up associations, and for a draft, there is no number to go by.
+	if beforeErr == nil && (before.Position(number) > 0 || associations != nil || number == "") {
+		return afterErr != nil || !before.Equal(after)
+	}
+	// The number does not agree with its row, as after an import. The row may be put right.
+	return afterErr == nil && after.Position(number) > 0 && !before.HasValuesOf(after)
+}
+
+func (c change) changesReference(ref *schema.Reference) bool {
+	key := ref.ForeignKey
+	if ref.OwnPrimaryKey || ref.PrimaryKey == nil {
+		return false
+	}
+	return slices.Contains(c.unknown, key) || model.PlainText(rows.FieldOf(c.before, key)) != model.PlainText(rows.FieldOf(c.after, key))
+}
+
+func errMoved(f *model.Format) error {
+	return fmt.Errorf("the change would move a numbered row to another series, which leaves a gap and contradicts its number; "+
+		`to make the row a draft or to renumber it, name its number too, as in Select("*", %q)`, f.Field.Name)
+}
+
+func errRenumbered(f *model.Format, number reflect.Value) error {
+	return fmt.Errorf("the row for %s is stored with no number or another; to give it a number use gormid.Issue, "+
+		"and to write this one, name it, as in Update(%q, number)", excerpt.Quote(textOf(rows.Unwrap(number))), f.Field.Name)
+}
+
+func isSameNumber(a, b reflect.Value) bool {
+	return model.Unpad(textOf(rows.Unwrap(a))) == model.Unpad(textOf(rows.Unwrap(b)))
+}
+
+// storedInputs returns the inputs that a table has and a query may read.
+func (p *printer) storedInputs(f *model.Format) []*schema.Field {
+	return slices.DeleteFunc(slices.Clone(f.Inputs), func(field *schema.Field) bool {
+		isMissing := p.conn.live.IsKnown() && p.conn.live.Columns.Find(field.DBName) == nil
+		return field == f.Field || field.Schema.FieldsByDBName[field.DBName] != field || !field.Readable || isMissing
+	})
+}
