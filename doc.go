@@ -27,7 +27,7 @@
 // A Create that certainly stored nothing clears the values that it generated.
 //
 // A gapless number is taken later, in the INSERT's transaction, from a row of
-// [Series]. [Issue] numbers a draft, and [KeepNumbers] allows an import.
+// [Series]. [Issue] numbers a draft, [SetNext] steers a series, and [KeepNumbers] allows an import.
 //
 // # Upserts
 //

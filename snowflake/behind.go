@@ -51,25 +51,21 @@ func (m *member) notCovered() (found []*leftBehind) {
 	return found
 }
 
-// uncovered returns the windows that the member's database must grant before the member is let in.
-func (m *member) uncovered() []*leftBehind {
+// uncovered returns a window that the member's database must grant before the member is let in, or nil.
+func (m *member) uncovered() *leftBehind {
 	defer m.lock()()
-	if !m.isReady() {
+	found := m.notCovered()
+	if !m.isReady() || len(found) == 0 {
 		return nil
 	}
-	found := m.notCovered()
-	if len(found) > 0 {
-		m.setBusy()
-	}
-	return found
+	m.setBusy()
+	return found[0]
 }
 
 // cover revokes the part of a window that the member's database has not granted.
 func (m *member) cover(b *leftBehind, granted lease.Window) {
 	defer m.lock()()
 	b.source.narrow(granted)
-	if b.grantedBy[m.account] = true; len(m.notCovered()) == 0 {
-		m.isBusy = false
-	}
+	b.grantedBy[m.account], m.isBusy = true, false
 	m.team.settle()
 }

@@ -22,11 +22,19 @@ type Group struct {
 	generator *Generator
 	inMemory  *Generator // shared by the databases that need no lease
 	isClosed  bool
+	apart     teams // for a synctest bubble
 }
 
 // Join is [Join] for a database of the group. A pool that has joined gets the same generator again.
 func (g *Group) Join(ctx context.Context, db *sql.DB) (*Generator, error) {
-	return g.join(db, func() (*Generator, error) { return open(ctx, db, g.Config, processTeams.starter(g)) })
+	return g.join(db, func() (*Generator, error) { return open(ctx, db, g.Config, g.teams().starter(g)) })
+}
+
+func (g *Group) teams() *teams {
+	if isInBubble() {
+		return &g.apart
+	}
+	return &processTeams
 }
 
 func (g *Group) join(db *sql.DB, start func() (*Generator, error)) (*Generator, error) {
@@ -102,12 +110,23 @@ func (g *Group) follow(teams *source) {
 			best = s
 		}
 	}
-	switch {
-	case best != nil:
-		g.generator = cmp.Or(g.generator, &Generator{lease: groupBacking{g}})
-		g.generator.drawFrom(best)
-	case g.generator != nil:
+	if g.generator == nil {
+		if best != nil {
+			g.generator = &Generator{lease: groupBacking{g}}
+			g.generator.drawFrom(best)
+		}
+		return
+	}
+	// Ids must rise, but not at the cost of another's reserve, or of waiting for a clock that was wrong.
+	switch last := g.generator.source().lastIssuedTick(); {
+	case best == nil:
 		g.generator.stop(errLeft)
+	case best != teams && best != g.generator.source() && last >= best.window().Hi:
+		g.generator.stop(ErrUnavailable)
+	case last-best.currentTick() > best.layout.ticksIn(maxJump):
+		g.generator.startOver(best)
+	default:
+		g.generator.drawFrom(best)
 	}
 }
 

@@ -24,7 +24,17 @@ const keepIdleTeam = time.Hour
 //
 // Node ranges that do not overlap make separate teams. Join fails if they overlap in part.
 func Join(ctx context.Context, db *sql.DB, cfg LeaseConfig) (*Generator, error) {
+	if isInBubble() {
+		return Lease(ctx, db, cfg)
+	}
 	return open(ctx, db, cfg, processTeams.starter(nil))
+}
+
+// isInBubble reports whether the caller runs under testing/synctest, whose clock has no monotonic reading.
+// Such a test cannot share a clock, a timer or a channel with the rest of the process.
+func isInBubble() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // Equal ignores the reading.
 }
 
 var processTeams teams

@@ -67,6 +67,8 @@ func (m *member) isReady() bool {
 	return s.hasWanted && m.reserved.Hi > 0 && m.reserved.Node == s.wanted && m.answers()
 }
 
+func (m *member) isLow(r reservation) bool { return r.Hi-m.team.source.currentTick() < r.span/3 }
+
 func (m *member) hasRunOut() bool { return m.team.source.currentTick() >= m.backs.Hi }
 
 func (m *member) setBusy() {

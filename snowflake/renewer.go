@@ -86,7 +86,7 @@ func (r *renewer) enter(ctx context.Context) error {
 		case isIn || failure != nil:
 			return failure
 		case ctx.Err() != nil:
-			return errNoCommonNode
+			return errors.New("snowflake: this process's other databases have not moved to a common node in time")
 		}
 	}
 }
@@ -198,7 +198,7 @@ func (r *renewer) renew(ctx context.Context) error {
 	}
 	r.span = span
 	m.report(turn, reservation{window, span}, r.holder.RecoveryEnd(), r.holder.Taken())
-	for _, b := range m.uncovered() {
+	for b := m.uncovered(); b != nil; b = m.uncovered() {
 		covered, err := r.holder.Cover(ctx, b.source.window())
 		if err != nil {
 			return r.explain(err, now)

@@ -33,7 +33,12 @@ func (g *Generator) currentTap() *tap {
 func (g *Generator) source() *source { return g.tap.Load().source }
 
 // drawFrom makes the generator take its ids from s, above all that it has issued.
-func (g *Generator) drawFrom(s *source) {
+func (g *Generator) drawFrom(s *source) { g.changeTap(s, true) }
+
+// startOver is drawFrom for a generator whose earlier ids are from the future.
+func (g *Generator) startOver(s *source) { g.changeTap(s, false) }
+
+func (g *Generator) changeTap(s *source, mustRise bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	old := g.tap.Load()
@@ -42,6 +47,8 @@ func (g *Generator) drawFrom(s *source) {
 	}
 	if old != nil {
 		old.close()
+	}
+	if old != nil && mustRise {
 		s.skipPast(old.source.lastIssuedTick())
 	}
 	t := &tap{source: s, shut: make(chan struct{})}

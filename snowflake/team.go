@@ -11,8 +11,12 @@ import (
 	"github.com/gormid/gormid/internal/lease"
 )
 
-// atOnce is how many databases a team asks for something at a time. Hundreds may be on one server.
-const atOnce = 16
+const (
+	// atOnce is how many databases a team asks for something at a time. Hundreds may be on one server.
+	atOnce = 16
+	// longestTurn keeps databases that hang from using up the others' time to close.
+	longestTurn = 100 * time.Millisecond
+)
 
 var (
 	errNoCommonNode = fmt.Errorf("%w: none is free in all of this process's databases at once; widen the node range", ErrNoNode)
@@ -79,7 +83,9 @@ func (t *team) inTurn(ctx context.Context, release func(context.Context) error) 
 	defer cancel()
 	select {
 	case t.turns <- struct{}{}:
-		defer func() { <-t.turns }()
+		endTurn := sync.OnceFunc(func() { <-t.turns })
+		defer endTurn()
+		defer time.AfterFunc(longestTurn, endTurn).Stop()
 		return release(ctx)
 	case <-ctx.Done():
 		return ctx.Err()
@@ -139,9 +145,8 @@ func (t *team) advance() {
 
 // leaveNodeInTime starts a move before the team reaches the reserve of a member that cannot renew.
 func (t *team) leaveNodeInTime(lagging []*member) {
-	now := t.source.currentTick()
-	isLow := func(m *member) bool { return m.backs.Hi-now < m.backs.span/3 }
-	if now >= t.restEnd && slices.ContainsFunc(lagging, isLow) {
+	isLow := func(m *member) bool { return m.isLow(m.backs) }
+	if t.source.currentTick() >= t.restEnd && slices.ContainsFunc(lagging, isLow) {
 		t.search.refused = []int64{t.search.wanted}
 		t.search.want(0, false)
 	}
@@ -150,7 +155,11 @@ func (t *team) leaveNodeInTime(lagging []*member) {
 // grant puts the source on the wanted node, and lets in the members that are ready.
 // If that is a move, no member may be lagging.
 func (t *team) grant() {
-	drawing := t.those(func(m *member) bool { return m.isInStep() || m.isReady() && len(m.notCovered()) == 0 })
+	isShared := slices.ContainsFunc(t.members, (*member).isInStep)
+	drawing := t.those(func(m *member) bool {
+		wouldHoldUp := isShared && m.source != nil && m.isLow(m.reserved) // It was left behind, and is still slow.
+		return m.isInStep() || m.isReady() && len(m.notCovered()) == 0 && !wouldHoldUp
+	})
 	if len(drawing) == 0 {
 		return
 	}
@@ -200,7 +209,7 @@ func (t *team) switchTo(s *source, members []*member) {
 func (t *team) askFollowers() {
 	room := 1 // to choose a node
 	if t.search.hasWanted {
-		room = atOnce
+		room = atOnce + len(t.those((*member).isOverdue)) // Many that hang must be found in a few rounds.
 	}
 	room -= len(t.those(func(m *member) bool { return m.isBusy && m.answers() }))
 	for _, m := range t.members {
@@ -250,6 +259,9 @@ func (t *team) remove(m *member, why error) {
 	m.generator.stop(why)
 	t.members = slices.Delete(t.members, i, i+1)
 	t.switchTo(nil, []*member{m})
+	for _, b := range t.behind {
+		delete(b.grantedBy, m.account)
+	}
 	m.account.Close()
 }
 

@@ -309,3 +309,65 @@ func TestAGroupClosesAllItsGenerators(t *testing.T) {
 		check.ErrorIs(t, err, ErrClosed)
 	})
 }
+
+func TestAWriteThatWasReleasedIsNotResumedAfterAFailover(t *testing.T) {
+	withShards(t, 1, func(t *testing.T, a *app, shards []*rig) {
+		r := shards[0]
+		g := a.join(r)[0]
+		backup, node := r.All(), g.Status().Node
+		check.Must(t, g.Close())
+		r.occupy(node)
+		r.Promote(backup)
+		check.Equal(t, a.join(r)[0].Status().Node%4, 3)
+	})
+}
+
+func TestATenantThatIsOpenedAgainGrantsAWindowThatWasLeftBehind(t *testing.T) {
+	withShards(t, 3, func(t *testing.T, a *app, shards []*rig) {
+		joined, pool := a.join(shards[:2]...), closable{shards[2], new(atomic.Bool)}
+		_, err := a.tryJoin(pool.rig, pool)
+		check.Must(t, err)
+		pool.isClosed.Store(true)
+		time.Sleep(5 * time.Minute)
+		shards[0].down.Store(true)
+		time.Sleep(50 * time.Second)
+		a.join(shards[2])
+		next(t, joined[0])
+
+		// With no other member left, the group must not use that window up.
+		time.Sleep(time.Minute)
+		next(t, a.group.Generator())
+		for _, m := range (groupBacking{&a.group}).list() {
+			if m.generator != joined[0] {
+				check.Must(t, m.generator.Close())
+			}
+		}
+		next(t, joined[0])
+	})
+}
+
+func TestManyHungDatabasesHoldUpNeitherAJoinNorAClose(t *testing.T) {
+	withShards(t, 231, func(t *testing.T, a *app, shards []*rig) {
+		joined := a.join(shards[1:]...)
+		shards[0].occupy(joined[0].Status().Node)
+		for _, r := range shards[1:201] {
+			r.silent.Store(true)
+		}
+		node := a.join(shards[0])[0].Status().Node
+		check.ErrorHas(t, a.group.Close(), "stays held")
+		for _, r := range shards[201:] {
+			check.Equal(t, r.row(node).Released, true)
+		}
+	})
+}
+
+func TestAWrongClockDoesNotOutlastItsDatabase(t *testing.T) {
+	withShards(t, 2, func(t *testing.T, a *app, shards []*rig) {
+		shards[0].dbOffset.Store(int64(time.Hour))
+		ahead := a.join(shards[0])[0]
+		next(t, a.group.Generator())
+		check.Must(t, ahead.Close())
+		check.Equal(t, steady(t, a.join(shards[1])[0], time.Second), 0)
+		check.Equal(t, steady(t, a.group.Generator(), time.Second), 0)
+	})
+}

@@ -178,3 +178,27 @@ func BenchmarkNumbersAtScale(b *testing.B) {
 		b.ReportMetric(kept/100_000, "heap-B/series")
 	})
 }
+
+// BenchmarkNumbersOneByOne creates the 20,000 elements of one slice in a transaction, beside structs of their own.
+func BenchmarkNumbersOneByOne(b *testing.B) {
+	const n = 20_000
+	db := testdb.New(b, "sqlite").Gorm(b, &invoice{}, &gormid.Series{})
+	ids, err := snowflake.New(snowflake.Twitter(), 0)
+	check.Must(b, errors.Join(err, db.Use(gormid.New(gormid.Config{Snowflake: ids}))))
+	create := func(row func(i int) *invoice) float64 {
+		return timed(b, func() error {
+			return db.Transaction(func(tx *gorm.DB) (err error) {
+				for i := 0; i < n && err == nil; i++ {
+					err = tx.Create(row(i)).Error
+				}
+				return err
+			})
+		})
+	}
+	var ratios []float64
+	for b.Loop() {
+		list := slices.Repeat([]invoice{{Shop: 1}}, n)
+		ratios = append(ratios, create(func(i int) *invoice { return &list[i] })/create(func(int) *invoice { return &invoice{Shop: 1} }))
+	}
+	b.ReportMetric(median(ratios), "ratio")
+}

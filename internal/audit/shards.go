@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"reflect"
 
 	"gorm.io/gorm"
@@ -10,8 +11,8 @@ import (
 	"github.com/gormid/gormid/internal/rows"
 )
 
-// shardSample is how many rows in a row must follow a shardBy tag before those above them are taken to.
-const shardSample = 200
+// shardPage is how many rows are read at a time.
+const shardPage = 2000
 
 // warnOfShards finds stored ids that were made before their shardBy tag, or under another one.
 func (s *survey) warnOfShards() error {
@@ -35,31 +36,36 @@ func (s *survey) warnOfShards() error {
 	return nil
 }
 
-// lastStrayID returns 0 if the oldest rows follow the rule. It halves the range of ids, and so reads few rows of a large table.
+// lastStrayID returns the highest id that breaks the rule. If the oldest rows follow it, it reads no more, and returns 0.
 func (s *survey) lastStrayID(c *model.Column) (int64, error) {
-	last, err := s.strayAmongFirst(c, 1)
-	for top := int64(1<<63 - 1); err == nil && last > 0 && last < top; {
-		middle := last + (top-last+1)/2
-		var stray int64
-		if stray, err = s.strayAmongFirst(c, middle); stray == 0 {
-			top = middle - 1
-		}
-		last = max(last, stray)
+	id := clause.Column{Name: c.Field.DBName}
+	db := s.db.Session(&gorm.Session{SkipHooks: true}).Unscoped().Select([]string{c.Field.DBName, c.ShardKey.DBName}).Limit(shardPage).Session(&gorm.Session{})
+	if stray, _, err := strayIn(db.Order(clause.OrderByColumn{Column: id}), c); stray == 0 || err != nil {
+		return 0, err
 	}
-	return last, err
+	// During a deploy, old and new processes have taken turns, so no newer row can be passed over.
+	if rows.IsInteger(rows.UnwrapType(c.ShardKey.FieldType)) { // The database can do that much faster.
+		db = db.Where(gorm.Expr(fmt.Sprintf("? %% %[1]d <> ? %% %[1]d", c.Shards), id, clause.Column{Name: c.ShardKey.DBName}))
+	}
+	newest := db.Order(clause.OrderByColumn{Column: id, Desc: true}).Session(&gorm.Session{})
+	for page := newest; ; {
+		stray, last, err := strayIn(page, c)
+		if stray != 0 || last == 0 || err != nil {
+			return stray, err
+		}
+		page = newest.Where(clause.Lt{Column: id, Value: last})
+	}
 }
 
-// strayAmongFirst returns the highest id that breaks the rule, among the first rows from an id on, or 0.
-func (s *survey) strayAmongFirst(c *model.Column, from int64) (stray int64, _ error) {
-	id, found := clause.Column{Name: c.Field.DBName}, reflect.New(reflect.SliceOf(c.Field.Schema.ModelType))
-	err := s.db.Session(&gorm.Session{SkipHooks: true}).Unscoped().Select([]string{c.Field.DBName, c.ShardKey.DBName}).
-		Where(clause.Gte{Column: id, Value: from}).Order(clause.OrderByColumn{Column: id}).Limit(shardSample).Find(found.Interface()).Error
+// strayIn returns the first id of a query that breaks the rule, or else its last id. Either is 0 if there is none.
+func strayIn(query *gorm.DB, c *model.Column) (stray, last int64, _ error) {
+	found := reflect.New(reflect.SliceOf(c.Field.Schema.ModelType))
+	err := query.Where(clause.Gt{Column: clause.Column{Name: c.Field.DBName}, Value: 0}).Find(found.Interface()).Error
 	for _, row := range found.Elem().Seq2() {
-		ctx := s.db.Statement.Context
-		stored := rows.Unwrap(c.Field.ReflectValueOf(ctx, row)).Convert(reflect.TypeFor[int64]()).Int()
-		if shard, err := c.ShardOf(c.ShardKey.ReflectValueOf(ctx, row)); err == nil && stored%c.Shards != shard {
-			stray = stored
+		last = rows.Unwrap(rows.FieldOf(row, c.Field)).Convert(reflect.TypeFor[int64]()).Int()
+		if shard, keyErr := c.ShardOf(rows.FieldOf(row, c.ShardKey)); keyErr == nil && last%c.Shards != shard {
+			return last, 0, err
 		}
 	}
-	return stray, err
+	return 0, last, err
 }

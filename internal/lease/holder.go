@@ -234,6 +234,9 @@ func (h *Holder) write(ctx context.Context, guard Guard, old Row, hi int64) (Win
 func (h *Holder) put(ctx context.Context, guard Guard, old, row Row, lo int64) error {
 	h.Account.add(old, write{row.Version, Window{row.Node, lo, row.Hi}}, h.Now())
 	err := put(ctx, h.Store, guard, old, row)
+	if row.Released && !errors.Is(err, ErrRace) {
+		h.Account.forgetBefore(row)
+	}
 	switch {
 	case err == nil:
 		h.Account.setNewest(old.Version, false)

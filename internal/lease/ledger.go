@@ -32,6 +32,7 @@ type Account struct {
 	// The ledger's mutex guards the rest.
 	open       int // how many of the merged accounts are not closed
 	mergedInto *Account
+	wasLast    bool // of those, to be closed
 }
 
 // Open returns an account for a new holder.
@@ -42,6 +43,14 @@ func (a *Account) Close() {
 	a.ledger.mu.Lock()
 	defer a.ledger.mu.Unlock()
 	a.root().open--
+	a.wasLast = a.root().open == 0
+}
+
+// closedLast reports whether it falls to this holder to give the node back.
+func (a *Account) closedLast() bool {
+	a.ledger.mu.Lock()
+	defer a.ledger.mu.Unlock()
+	return a.wasLast
 }
 
 func (a *Account) root() *Account {
@@ -84,6 +93,15 @@ func (a *Account) forget(version int64) {
 	a.ledger.mu.Lock()
 	defer a.ledger.mu.Unlock()
 	delete(a.ledger.entries, version)
+}
+
+// forgetBefore drops the writes that a release has ended. A failover may bring one back, after another process has had its ticks.
+func (a *Account) forgetBefore(release Row) {
+	a.ledger.mu.Lock()
+	defer a.ledger.mu.Unlock()
+	maps.DeleteFunc(a.ledger.entries, func(version int64, e entry) bool {
+		return version != release.Version && e.window.Node == release.Node && e.writer.root() == a.root()
+	})
 }
 
 // setNewest says whether a write is one that a database which is opened again may resume.

@@ -43,7 +43,7 @@ const InUse = math.MaxInt64
 // During recovery it hands the node over, even if the table has forgotten this
 // process. The next claim then needs no spare.
 func (h *Holder) Release(ctx context.Context, last LastTick) error {
-	if h.held.version == 0 {
+	if h.held.version == 0 || !h.Account.closedLast() {
 		return nil
 	}
 	h.blocked = nil // Close may itself have cut a write short, and there is no other node to turn to

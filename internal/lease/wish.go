@@ -38,7 +38,7 @@ func (h *Holder) Cover(ctx context.Context, w Window) (Window, error) {
 		return Window{}, err
 	}
 	old, now := s.Row(w.Node), h.Now()
-	if had, ours := h.Account.find(old); ours && (had.Hi >= w.Hi || !old.Released) {
+	if had, ours := h.Account.find(old); ours && (had.Hi >= w.Hi || !old.Released && had.Hi >= now) {
 		return w.Overlap(had), nil
 	}
 	if old.Hi >= w.Hi || !h.isFree(old, now) || h.recovery.Active(now) {

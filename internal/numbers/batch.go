@@ -55,7 +55,6 @@ type Batch struct {
 	last     *counter            // the previous row's, which saves most rows of a batch from building a name
 
 	isVetted     bool
-	leastStored  int64 // of its numbers, by the row count
 	mayBeSkipped bool
 	rolledBack   bool // End has rolled back a transaction that the batch began
 	ownsTx       bool // the batch or GORM began the transaction for this one statement, and End has not run
@@ -290,13 +289,6 @@ func (b *Batch) move(c *counter, to int64) error {
 		c.now = to
 	}
 	return err
-}
-
-func (b *Batch) countClaims() (n int) {
-	for _, c := range b.counters {
-		n += len(c.claims)
-	}
-	return n
 }
 
 // numbers returns those that were given.

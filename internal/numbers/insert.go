@@ -204,11 +204,8 @@ func (n *Insert) settle(readErr error) error {
 	isUpsert := upsert.Is(stmt)
 	// A count that needs no search to explain it serves also a role that may not read its own rows.
 	countsInserts := !isUpsert || !n.Table.IsReadable() && !upsert.Updates(upsert.ConflictOf(stmt), n.Tables.Server)
-	if readErr == nil && countsInserts && int(count) == len(n.Rows.Distinct()) || readErr == nil && !isUpsert && int(count) == n.Rows.Len() {
+	if readErr == nil && countsInserts && int(count) >= len(n.Rows.Distinct()) {
 		return nil
-	}
-	if n.Table.HasRowSecurity && countsInserts {
-		n.batch.leastStored = count - int64(len(n.Rows.Distinct())-n.batch.countClaims())
 	}
 	return n.batch.settleStored(readErr, isUpsert && n.inserts > 0 && count != n.inserts)
 }

@@ -39,9 +39,6 @@ func (b *Batch) settleStored(cause error, miscounted bool) error {
 		miscounted = miscounted && !skipped
 		return err
 	})
-	if err == nil && int64(len(final)) < b.leastStored {
-		err = errors.New("gormid: row security hides rows that the upsert has inserted, so their numbers cannot be settled; create them one at a time")
-	}
 	if err == nil && miscounted { // and yet each number is in a row
 		err = b.each(func(c *counter) error { return b.conflict(c, true) })
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/testdb"
-	"github.com/gormid/gormid/types"
 )
 
 // eachUpsert runs f for each way to write an upsert that meets a stored ref, on empty tables.
@@ -369,9 +368,8 @@ func TestARowThatAPolicyHidesKeepsItsNumber(t *testing.T) {
 	testdb.Exec(t, d.SQL(t), `ALTER TABLE lines ENABLE ROW LEVEL SECURITY`, "CREATE POLICY writes ON lines FOR INSERT WITH CHECK (true)")
 	invoice := Invoice{ShopID: 1}
 	check.Must(t, owner.Create(&invoice).Error)
-	for _, id := range []types.ID{0, 7, 7} {
-		check.Must(t, db.Create(&Line{ID: id, InvoiceID: invoice.ID}).Error)
+	for range 2 {
+		check.Must(t, db.Create([]Line{{InvoiceID: invoice.ID}, {InvoiceID: invoice.ID}}).Error)
 	}
-	check.ErrorHas(t, db.Create([]Line{{ID: 7, InvoiceID: invoice.ID}, {ID: 8, InvoiceID: invoice.ID}}).Error, "row security")
 	wantOneToN(t, owner)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -185,5 +186,25 @@ func TestAPlainCreateAllocatesNothingExtra(t *testing.T) {
 		if preset := testing.AllocsPerRun(20, func() { check.Must(t, without.Create(&rows).Error) }); filled > preset+slack {
 			t.Errorf("%d rows: %v allocations with the plugin, %v without", n, filled, preset)
 		}
+	}
+}
+
+func TestTwoPoolsOnOneDatabaseCloseWithNoRecovery(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		for range 5 {
+			ids := gormid.New(gormid.Config{})
+			check.Must(t, errors.Join(d.Gorm(t).Use(ids), d.Gorm(t).Use(ids), ids.Close()))
+		}
+		leases := d.Leases().Gorm(t)
+		wantCount(t, leases.Where("node = -2 AND hi > 0 OR node >= 0 AND NOT released"), "gormid_nodes", 0)
+	})
+}
+
+func TestATestInASynctestBubbleSharesNothingWithTheRest(t *testing.T) {
+	open(t, testdb.New(t, "sqlite"))
+	for range 2 {
+		synctest.Test(t, func(t *testing.T) {
+			check.Must(t, open(t, testdb.New(t, "sqlite"), &Order{}).Create(&Order{}).Error)
+		})
 	}
 }

@@ -152,7 +152,8 @@ func TestTheDefaultLayoutGrowsIntoShards(t *testing.T) {
 		check.Equal(t, len(report.Findings), 0)
 
 		added = slices.Repeat([]Shipment[int]{{Tenant: 41}}, 700)
-		check.Must(t, errors.Join(db.Exec("DELETE FROM shipments").Error, db.Create(old).Error, db.Create(added).Error))
+		check.Must(t, errors.Join(db.Exec("DELETE FROM shipments").Error, db.Create(old[:690]).Error))
+		check.Must(t, errors.Join(db.Create(slices.Clone(added)).Error, db.Create(old[690:]).Error, db.Create(added).Error)) // as in a deploy
 		for _, s := range added {
 			check.Equal(t, []any{s.ID % 30, s.ID > old[699].ID}, []any{types.ID(11), true})
 		}

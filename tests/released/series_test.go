@@ -13,8 +13,10 @@ import (
 	"github.com/gormid/gormid/types"
 )
 
+// Bill had its gapless ID for its primary key. It has taken the upgrade step of the changelog.
 type Bill struct {
-	ID       int64      `gorm:"primaryKey;autoIncrement:false;gapless"`
+	Own      types.UUID `gorm:"primaryKey;uuidbin"`
+	ID       int64      `gorm:"gapless;unique"`
 	Tenant   string     `gorm:"size:20;uniqueIndex:,composite:number"`
 	ShopID   types.UUID `gorm:"uniqueIndex:,composite:number"`
 	IssuedAt time.Time  `gorm:"-"`
@@ -38,6 +40,7 @@ func TestSeriesGoOnWhereTheyWere(t *testing.T) {
 		wantNoMigration(t, d)
 		db, bill := d.Gorm(t), Bill{Tenant: "a,b=100%", ShopID: types.UUID{1, 15: 2}, IssuedAt: time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)}
 		check.Must(t, db.Use(gormid.New(gormid.Config{DisableSnowflake: true})))
+		check.Must(t, db.Exec("ALTER TABLE bills ADD own "+dialect.Of(db.Dialector).UUIDColumn).Error)
 		check.Must(t, gormid.Check(db, &Bill{}))
 		check.Must(t, db.Create(&bill).Error)
 		check.Equal(t, []any{bill.ID, bill.Number}, []any{int64(3), "发票#003/2026"})
