@@ -34,7 +34,7 @@ func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
 		a.fail(c.Field, t.blame(c.Field, err))
 	}
 	if !c.Gapless.IsText() && column.Type.Class == table.Text { // Not every driver sends an integer as text.
-		if _, err := reader.Query.Records("SELECT 1 FROM "+t.name+" WHERE 1 = 0 AND "+a.db.Statement.Quote(column.Name)+" = ?", 1); err != nil {
+		if _, err := reader.Records("SELECT 1 FROM "+t.name+" WHERE 1 = 0 AND "+a.db.Statement.Quote(column.Name)+" = ?", 1); err != nil {
 			a.fail(c.Field, t.blame(c.Field, fmt.Errorf("it is text, so make the field a string: %w", err)))
 		}
 	}

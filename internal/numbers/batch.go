@@ -21,6 +21,7 @@ import (
 
 	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/recent"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/sqltable"
@@ -34,6 +35,9 @@ type Database struct {
 
 	hasOneShard atomic.Bool // a transaction is known to commit as a whole
 	passed      passed
+	// uncommitted has the numbers that were given in transactions which may have rolled back.
+	// A row that brings one again is a retry, and gets a new number where any other would be refused.
+	uncommitted recent.Set[given]
 }
 
 // New returns a Database that asks tables what each is like.

@@ -81,7 +81,7 @@ func (n *Insert) ask(c *model.Cells) error {
 	}
 	retried := map[int]bool{}
 	for i := 0; i < n.Rows.Len() && !n.isImport; i++ {
-		if !rows.IsZero(c.Get(i)) && uncommitted.Has(n.batch.conn.givenTo(c, i)) {
+		if !rows.IsZero(c.Get(i)) && n.database.uncommitted.Has(n.batch.conn.givenTo(c, i)) {
 			retried[i] = true
 		}
 	}

@@ -8,13 +8,8 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/model"
-	"github.com/gormid/gormid/internal/recent"
 	"github.com/gormid/gormid/internal/rows"
 )
-
-// uncommitted has the numbers that were given in transactions which may have rolled back.
-// A row that brings one again is a retry, and gets a new number where any other would be refused.
-var uncommitted recent.Set[given]
 
 // given is the number of one row.
 type given struct {
@@ -53,7 +48,7 @@ func (b *Batch) Notes() (remember func()) {
 	if all == nil {
 		return nil
 	}
-	return func() { uncommitted.Add(all) }
+	return func() { b.uncommitted.Add(all) }
 }
 
 // maxPassed bounds passed. A series that it forgets costs one more failed Create.

@@ -28,7 +28,7 @@ func (d *Database) CheckUpdate(db *gorm.DB, m *model.Model) (omit []string, _ er
 		if c.Gapless == nil {
 			continue
 		}
-		u := updateCheck{db: db, Update: update, format: c.Gapless}
+		u := updateCheck{database: d, db: db, Update: update, format: c.Gapless}
 		number, isAssigned := u.assigned(c.Field)
 		if isAssigned && (!isFromStruct || model.SelectsByName(db.Statement, c.Field)) {
 			continue
@@ -52,9 +52,10 @@ func (d *Database) CheckUpdate(db *gorm.DB, m *model.Model) (omit []string, _ er
 type updateCheck struct {
 	table.Update
 	printer
-	db     *gorm.DB
-	format *model.Format
-	number reflect.Value // that a struct brings; blank means "not loaded"
+	database *Database
+	db       *gorm.DB
+	format   *model.Format
+	number   reflect.Value // that a struct brings; blank means "not loaded"
 }
 
 func (u *updateCheck) assigned(field *schema.Field) (value any, isAssigned bool) {
@@ -147,7 +148,7 @@ func (u *updateCheck) checkRow(row, results reflect.Value, inputs, computed []*s
 	number := rows.FieldOf(row, f.Field)
 	if !rows.IsZero(u.number) && !isSameNumber(u.number, number) {
 		key := keyOf(f.Field.Schema, func(field *schema.Field) reflect.Value { return rows.FieldOf(row, field) })
-		if wasRolledBack := uncommitted.Has(u.conn.given(f.Field, key, u.number)); !wasRolledBack || keepsNumbers(u.db) {
+		if wasRolledBack := u.database.uncommitted.Has(u.conn.given(f.Field, key, u.number)); !wasRolledBack || keepsNumbers(u.db) {
 			return errRenumbered(f, u.number)
 		}
 	}
