@@ -7,7 +7,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/gormid/gormid/internal/audit"
+	"github.com/gormid/gormid/internal/adopt/audit"
 	"github.com/gormid/gormid/internal/create"
 )
 

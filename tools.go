@@ -5,7 +5,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/gormid/gormid/internal/backfill"
+	"github.com/gormid/gormid/internal/adopt/backfill"
 	"github.com/gormid/gormid/internal/create"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gormid/gormid/internal/catalog"
+	"github.com/gormid/gormid/internal/adopt/catalog"
 	"github.com/gormid/gormid/internal/list"
 	"github.com/gormid/gormid/internal/table"
 )

@@ -8,8 +8,8 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/catalog"
-	"github.com/gormid/gormid/internal/migration"
+	"github.com/gormid/gormid/internal/adopt/catalog"
+	"github.com/gormid/gormid/internal/adopt/migration"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"

@@ -1,7 +1,7 @@
 package migration
 
 import (
-	"github.com/gormid/gormid/internal/catalog"
+	"github.com/gormid/gormid/internal/adopt/catalog"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
 )

@@ -3,7 +3,7 @@ package audit_test
 import (
 	"testing"
 
-	"github.com/gormid/gormid/internal/audit"
+	"github.com/gormid/gormid/internal/adopt/audit"
 	"github.com/gormid/gormid/internal/dialect"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/testkit/check"

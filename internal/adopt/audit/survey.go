@@ -6,9 +6,9 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/catalog"
+	"github.com/gormid/gormid/internal/adopt/catalog"
+	"github.com/gormid/gormid/internal/adopt/migration"
 	"github.com/gormid/gormid/internal/list"
-	"github.com/gormid/gormid/internal/migration"
 )
 
 // survey follows ids from the fields that get them to every column that they reach,
