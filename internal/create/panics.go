@@ -14,7 +14,7 @@ func guardAgainstPanics(db *gorm.DB) (err error) {
 	for c, names := range map[chain][]string{
 		db.Callback().Create(): {"before_create", "save_before_associations", "create", "save_after_associations", "after_create"},
 		db.Callback().Update(): {"before_update", "save_before_associations", "update", "save_after_associations", "after_update"},
-		db.Callback().Delete(): {"before_delete", "after_delete"},
+		db.Callback().Delete(): {"before_delete", "delete_before_associations", "delete", "after_delete"},
 	} {
 		for _, name := range names {
 			err = errors.Join(err, wrap(c, "gorm:"+name, rollingBack))
@@ -42,5 +42,7 @@ func rollBack(db *gorm.DB) {
 		table.Abandon(db.Statement.ConnPool)
 	} else if s := stateOf(db); s != nil && s.numbers != nil {
 		s.numbers.Abort()
+	} else if u := updateOf(db); u != nil && u.numbers != nil {
+		u.numbers.Abort()
 	}
 }

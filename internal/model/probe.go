@@ -27,8 +27,8 @@ func isNoDate(*schema.Field) bool { return false }
 
 // Reads reports whether the series of a row depends on a field.
 func (f *Format) Reads(row reflect.Value, field *schema.Field) bool {
-	if f.Names(field) || !f.CallsMethod {
-		return f.Names(field)
+	if isNamed := f.Names(field); isNamed || !f.CallsMethod {
+		return isNamed
 	}
 	text := f.Text(row)
 	return slices.ContainsFunc([]int{1, 2}, func(variant int) bool { return f.Text(WithProbe(row, field, variant)) != text })
@@ -41,11 +41,27 @@ func (f *Format) UnloadedAssociations(row reflect.Value) (found []*schema.Relati
 	}
 	all := &f.Field.Schema.Relationships
 	for _, r := range slices.Concat(all.BelongsTo, all.HasOne, all.HasMany, all.Many2Many) {
-		if isUnloaded(row, r) && f.Reads(row, r.Field) {
+		if isUnloaded(row, r) && f.readsMoreThanKey(row, r) {
 			found = append(found, r)
 		}
 	}
 	return found
+}
+
+func (f *Format) readsMoreThanKey(row reflect.Value, r *schema.Relationship) bool {
+	text, given := f.Text(row), rows.Unwrap(rows.FieldOf(row, r.Field))
+	return slices.ContainsFunc([]int{1, 2}, func(variant int) bool {
+		probed := WithProbe(row, r.Field, variant)
+		for _, field := range r.FieldSchema.PrimaryFields {
+			if given.Kind() != reflect.Struct || rows.IsZero(rows.FieldOf(given, field)) {
+				continue
+			}
+			if key := rows.FieldOf(rows.Unwrap(rows.FieldOf(probed, r.Field)), field); key.CanSet() {
+				key.Set(rows.FieldOf(given, field))
+			}
+		}
+		return f.Text(probed) != text
+	})
 }
 
 func isUnloaded(row reflect.Value, r *schema.Relationship) bool {
@@ -57,10 +73,12 @@ func isUnloaded(row reflect.Value, r *schema.Relationship) bool {
 	if other.Kind() != reflect.Struct {
 		return !other.IsValid() || other.IsZero()
 	}
-	// GORM fills the key and the automatic times of a struct that only names a stored row.
+	// GORM fills the key, the defaults and the automatic times of a struct that only names a stored row.
 	return !slices.ContainsFunc(r.FieldSchema.Fields, func(field *schema.Field) bool {
-		isFilled := field.PrimaryKey || field.HasDefaultValue || field.AutoCreateTime+field.AutoUpdateTime > 0
-		return !isFilled && !rows.IsZero(rows.FieldOf(other, field))
+		value := rows.FieldOf(other, field)
+		isDefault := field.HasDefaultValue &&
+			(field.DefaultValueInterface == nil || PlainText(value) == PlainText(reflect.ValueOf(field.DefaultValueInterface)))
+		return !rows.IsZero(value) && !field.PrimaryKey && !isDefault && field.AutoCreateTime+field.AutoUpdateTime == 0
 	})
 }
 

@@ -2,7 +2,7 @@
 // given are consecutive, each in one row, and each is what its row prints.
 //
 // It takes numbers in the transaction of the statement that stores them, and gives back those that
-// were not stored. A Create calls [Insert.Before] and [Insert.After], and an update [Database.CheckUpdate].
+// were not stored. A Create calls [Insert.Before] and [Insert.After], and an update the same of [Update].
 package numbers
 
 import (

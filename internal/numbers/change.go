@@ -14,6 +14,7 @@ import (
 	"github.com/gormid/gormid/internal/idfield"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // change is what an update or an upsert does to the inputs of one stored row.
@@ -83,14 +84,19 @@ func (c change) changesReference(ref *schema.Reference) bool {
 	return slices.Contains(c.unknown, key) || model.PlainText(rows.FieldOf(c.before, key)) != model.PlainText(rows.FieldOf(c.after, key))
 }
 
-func errMoved(f *model.Format) error {
-	return fmt.Errorf("the change would move a numbered row to another series, which leaves a gap and contradicts its number; "+
-		`to make the row a draft or to renumber it, name its number too, as in Select("*", %q)`, f.Field.Name)
+func errMoved(f *model.Format, number string) error {
+	return fmt.Errorf("the change would move the row for %s to another series, which leaves a gap and contradicts its number; "+
+		`to make it a draft or to renumber it, clear or replace its number, and save that row alone with Select("*", %q)`,
+		excerpt.Quote(number), f.Field.Name)
 }
 
-func errRenumbered(f *model.Format, number reflect.Value) error {
-	return fmt.Errorf("the row for %s is stored with no number or another; to give it a number use gormid.Issue, "+
-		"and to write this one, name it, as in Update(%q, number)", excerpt.Quote(textOf(rows.Unwrap(number))), f.Field.Name)
+func errRenumbered(f *model.Format, given, stored reflect.Value) error {
+	has := "no number; to give it one use gormid.Issue, and"
+	if !rows.IsZero(stored) {
+		has = "the number " + excerpt.Quote(textOf(rows.Unwrap(stored))) + ";"
+	}
+	return fmt.Errorf("the row for %s is stored with %s to write yours, name it, as in Update(%q, number)",
+		excerpt.Quote(textOf(rows.Unwrap(given))), has, f.Field.Name)
 }
 
 func isSameNumber(a, b reflect.Value) bool {
@@ -103,4 +109,21 @@ func (p *printer) storedInputs(f *model.Format) []*schema.Field {
 		isMissing := p.conn.live.IsKnown() && p.conn.live.Columns.Find(field.DBName) == nil
 		return field == f.Field || field.Schema.FieldsByDBName[field.DBName] != field || !field.Readable || isMissing
 	})
+}
+
+// columnsOf returns what a query selects for some fields, and what it scans them into.
+func columnsOf(db *gorm.DB, fields []*schema.Field) (columns, targets []any) {
+	for _, field := range fields {
+		columns, targets = append(columns, table.ColumnOf(db, field.DBName)), append(targets, field.NewValuePool.Get())
+	}
+	return columns, targets
+}
+
+// rowOf makes a struct of scanned values. One that does not suit its field stays zero.
+func (p *printer) rowOf(f *model.Format, fields []*schema.Field, targets []any) reflect.Value {
+	row := reflect.New(f.Field.Schema.ModelType).Elem()
+	for n, field := range fields {
+		_ = field.Set(p.conn.Context, row, targets[n])
+	}
+	return row
 }

@@ -36,7 +36,8 @@ type Insert struct {
 	isTaken    bool
 	standIns   undo.List // for the numbers of stored rows, during the INSERT
 	afterwards []func()  // give those rows their stored numbers, once it has succeeded
-	inserts    int64     // how many rows the statement must insert, or 0 if some need not be
+	doubts     []doubt
+	inserts    int64 // how many rows the statement must insert, or 0 if some need not be
 }
 
 // NewInsert is for a statement whose hooks have run, and whose other columns are filled.
@@ -59,6 +60,9 @@ func (n *Insert) Before() error {
 	}
 	err := n.batch.Take(upsert.Is(n.DB.Statement))
 	n.isTaken = err == nil
+	if n.isTaken && n.doubts != nil {
+		return n.savepoint("SAVEPOINT")
+	}
 	return err
 }
 
@@ -192,7 +196,7 @@ func (n *Insert) After(readBack func() error) (remember func()) {
 		for _, set := range n.afterwards {
 			set()
 		}
-		db.Error = n.settle(readBack()) // which also corrects the row count
+		db.Error = n.settle(join(readBack(), n.recheck())) // which also corrects the row count
 	}
 	db.Error = b.End(db.Error)
 	return b.Notes()

@@ -1,7 +1,7 @@
 package numbers
 
 import (
-	"cmp"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -54,12 +54,12 @@ func (n *Insert) meetStored(c *model.Cells, retried map[int]bool) (upsert.Answer
 		if !isStored {
 			continue
 		}
-		isChanged := !m.isBlank(c, i) && !retried[i] && !isSameNumber(c.Get(i), stored.Get(c.Field))
-		if isChanged && m.namesNumber() {
+		hasNumber := !m.isBlank(c, i) && !retried[i]
+		if hasNumber && m.namesNumber() {
 			written = append(written, c.Get(i).Interface())
 			continue
 		}
-		if err := m.check(i, stored, isChanged); err != nil {
+		if err := m.check(i, stored, hasNumber && !isSameNumber(c.Get(i), stored.Get(c.Field))); err != nil {
 			return found, err
 		}
 		m.useStored(i, stored)
@@ -146,19 +146,41 @@ func (m *meeting) check(i int, stored upsert.StoredRow, isChanged bool) error {
 	if a := assignmentOf(m.conflict, f.Field); a != nil && !isIncoming(*a) {
 		return nil // The caller says what the number becomes.
 	}
+	number := textOf(rows.Unwrap(stored.Get(f.Field)))
 	meansAllFields := m.conflict.UpdateAll && !m.selection.NotSelected(f.Field) || m.isImport
 	if isChanged && meansAllFields && upsert.Updates(m.conflict, m.Tables.Server) {
-		return errRenumbered(f, m.cells.Get(i))
+		return errRenumbered(f, m.cells.Get(i), stored.Get(f.Field))
 	}
-	number := stored.Get(f.Field)
-	if rows.IsZero(number) {
+	if rows.IsZero(stored.Get(f.Field)) {
 		return nil
 	}
-	moves, err := m.moves(i, stored, textOf(rows.Unwrap(number)))
-	if moves {
-		return errMoved(f)
+	moves, err := m.moves(i, stored, number)
+	if !moves {
+		return err
 	}
-	return err
+	if !m.hasSQL() || len(m.Model.Schema.PrimaryFields) == 0 {
+		return errMoved(f, number)
+	}
+	d := doubt{format: f, number: number, before: m.structOfStored(stored), inputs: m.inputs}
+	for _, field := range m.Model.Schema.PrimaryFields {
+		d.key = append(d.key, clause.Eq{Column: table.ColumnOf(m.DB, field.DBName), Value: stored.Get(field).Interface()})
+	}
+	m.doubts = append(m.doubts, d)
+	return nil
+}
+
+// hasSQL reports whether a condition or an expression decides what the statement does to the inputs.
+func (m *meeting) hasSQL() bool {
+	isExpression := func(a *clause.Assignment) bool { return a != nil && isSQL(a.Value) }
+	return len(m.conflict.Where.Exprs) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(m.assigned)), isExpression)
+}
+
+func (m *meeting) structOfStored(stored upsert.StoredRow) reflect.Value {
+	row := reflect.New(m.Model.Schema.ModelType).Elem()
+	for _, field := range m.inputs {
+		field.ReflectValueOf(m.DB.Statement.Context, row).Set(stored.Get(field))
+	}
+	return row
 }
 
 func (m *meeting) moves(i int, stored upsert.StoredRow, number string) (bool, error) {
@@ -166,11 +188,7 @@ func (m *meeting) moves(i int, stored upsert.StoredRow, number string) (bool, er
 		return false, nil
 	}
 	f, ctx := m.cells.Gapless, m.DB.Statement.Context
-	row := reflect.New(m.Model.Schema.ModelType).Elem()
-	for _, field := range m.inputs {
-		field.ReflectValueOf(ctx, row).Set(stored.Get(field))
-	}
-	c := newChange(row)
+	c := newChange(m.structOfStored(stored))
 	var changed []*schema.Field
 	for _, field := range m.inputs {
 		if value, isAssigned := m.newValue(i, field); isAssigned && (m.assigned[field] != nil || !stored.HasSentValue(field)) {
@@ -189,8 +207,11 @@ func (m *meeting) moves(i int, stored upsert.StoredRow, number string) (bool, er
 // newValue returns what the statement writes to a field of the row that row i meets.
 func (m *meeting) newValue(i int, field *schema.Field) (value any, isAssigned bool) {
 	a, isAssigned := m.assigned[field]
-	if a != nil || !isAssigned {
-		return cmp.Or(a, new(clause.Assignment)).Value, isAssigned
+	if !isAssigned {
+		return nil, false
+	}
+	if a != nil {
+		return a.Value, true
 	}
 	sent := m.Rows.Get(i, field)
 	isGenerated := func(c upsert.Column) bool { return c.Field == field && c.IsGenerated(i) }

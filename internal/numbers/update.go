@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -18,17 +19,27 @@ import (
 	"github.com/gormid/gormid/internal/table"
 )
 
-// CheckUpdate refuses an UPDATE that would change a number, drop a changed one, or move a numbered row
+// Update is the numbers' part in one UPDATE. Call Before, then After whatever happens, or Abort after a panic.
+type Update struct {
+	database *Database
+	db       *gorm.DB
+	batch    *Batch // has the transaction that keeps the checked rows locked; nil if none was read
+}
+
+// NewUpdate is for a statement whose hooks have run.
+func (d *Database) NewUpdate(db *gorm.DB) *Update { return &Update{database: d, db: db} }
+
+// Before refuses an UPDATE that would change a number, drop a changed one, or move a numbered row
 // to another series, unless it names the number's column. It returns the columns that the UPDATE must omit.
-func (d *Database) CheckUpdate(db *gorm.DB, m *model.Model) (omit []string, _ error) {
-	update := table.UpdateOf(db)
+func (n *Update) Before(m *model.Model) (omit []string, err error) {
+	db, update := n.db, table.UpdateOf(n.db)
 	_, hasSet := db.Statement.Clauses["SET"]
 	isFromStruct := !hasSet && rows.Unwrap(reflect.ValueOf(db.Statement.Dest)).Kind() != reflect.Map
 	for _, c := range m.Columns {
 		if c.Gapless == nil {
 			continue
 		}
-		u := updateCheck{database: d, db: db, Update: update, format: c.Gapless}
+		u := updateCheck{database: n.database, db: db, Update: update, format: c.Gapless}
 		number, isAssigned := u.assigned(c.Field)
 		if isAssigned && (!isFromStruct || model.SelectsByName(db.Statement, c.Field)) {
 			continue
@@ -37,15 +48,41 @@ func (d *Database) CheckUpdate(db *gorm.DB, m *model.Model) (omit []string, _ er
 			omit = append(omit, c.Field.DBName)
 			u.number = reflect.ValueOf(number)
 		}
-		if db.DryRun || update.IsRefused || Refuse(db, d.Server) != nil || rows.IsZero(u.number) && !u.setsInput() {
+		if db.DryRun || update.IsRefused || rows.IsZero(u.number) && !u.setsInput() {
 			continue
 		}
-		u.conn = conn{table.NewConn(db, d.Server), d.Tables.Of(db)}
-		if err := u.run(); err != nil {
+		if err := n.check(u); err != nil {
 			return nil, model.FieldError(c.Field, err)
 		}
 	}
 	return omit, nil
+}
+
+func (n *Update) check(u updateCheck) (err error) {
+	if Refuse(n.db, n.database.Server) != nil || n.database.Tables.Of(n.db).IsMock {
+		return nil //nolint:nilerr // No number is ever given there.
+	}
+	if n.batch == nil {
+		if n.batch, err = n.database.Begin(n.db); err != nil {
+			return err
+		}
+	}
+	u.printer = n.batch.printer
+	return u.run()
+}
+
+// After ends a transaction that Before began, and sets the statement's error.
+func (n *Update) After() {
+	if n.batch != nil {
+		n.db.Error = n.batch.End(n.batch.translate(n.db.Error))
+	}
+}
+
+// Abort is [Batch.Abort].
+func (n *Update) Abort() {
+	if n.batch != nil {
+		n.batch.Abort()
+	}
 }
 
 // updateCheck compares one gapless column of the rows of an UPDATE with what that would make of them.
@@ -77,35 +114,24 @@ func (u *updateCheck) setsInput() bool {
 
 // run reads the rows one at a time. It has the database work out each new value that is SQL or a time.
 func (u *updateCheck) run() error {
-	if u.conn.live.IsMock {
-		return nil
-	}
 	if err := u.conn.LockFile(); server.IsBusy(err) {
 		return err
 	}
-	s, inputs := u.format.Field.Schema, u.storedInputs(u.format)
-	stored := list.Add(slices.Concat([]*schema.Field{u.format.Field}, inputs), s.PrimaryFields...)
-	var (
-		columns  []any
-		computed []*schema.Field
-	)
-	for _, field := range stored {
-		columns = append(columns, table.ColumnOf(u.db, field.DBName))
-	}
+	inputs := u.storedInputs(u.format)
+	stored := list.Add(slices.Concat([]*schema.Field{u.format.Field}, inputs), u.format.Field.Schema.PrimaryFields...)
+	columns, targets := columnsOf(u.db, stored)
+	results := map[*schema.Field]*any{}
 	for _, field := range inputs {
 		if expression := u.expressionOf(field); expression != nil {
-			columns, computed = append(columns, expression), append(computed, field)
+			results[field] = new(any)
+			columns, targets = append(columns, expression), append(targets, results[field])
 		}
-	}
-	targets := make([]any, len(columns))
-	for n, field := range slices.Concat(stored, computed) {
-		targets[n] = field.NewValuePool.Get()
 	}
 	var refusal error
 	query, args := u.Select(u.conn.Conn, columns)
 	err := u.conn.Scan(query, args, targets, func() {
 		if refusal == nil {
-			refusal = u.checkRow(u.rowOf(stored, targets), u.rowOf(computed, targets[len(stored):]), inputs, computed)
+			refusal = u.checkRow(u.rowOf(u.format, stored, targets), inputs, results)
 		}
 	})
 	if err != nil {
@@ -115,9 +141,11 @@ func (u *updateCheck) run() error {
 }
 
 // expressionOf returns nil for a field that is not assigned, or whose new value is known.
+// It also spares a field that the format seems not to read, since SQL such as nextval must not run twice.
 func (u *updateCheck) expressionOf(field *schema.Field) clause.Expression {
 	value, isAssigned := u.assigned(field)
-	if !isAssigned || !rows.Unwrap(reflect.ValueOf(value)).IsValid() {
+	blank := reflect.New(u.format.Field.Schema.ModelType).Elem()
+	if !isAssigned || !rows.Unwrap(reflect.ValueOf(value)).IsValid() || !u.format.Reads(blank, field) {
 		return nil
 	}
 	if expression, ok := value.(clause.Expr); ok && strings.EqualFold(expression.SQL, "DEFAULT") {
@@ -129,27 +157,21 @@ func (u *updateCheck) expressionOf(field *schema.Field) clause.Expression {
 			value = subquery[0]
 		}
 		computed = gorm.Expr("(?)", value)
+		if column := u.conn.live.Columns.Find(field.DBName); column != nil && u.conn.Server.Family == server.Postgres {
+			computed = gorm.Expr("CAST(? AS ?)", computed, clause.Expr{SQL: column.Type.Name}) // or a parameter would have no type
+		}
 		value = computed
 	}
 	return cmp.Or(u.castOf(field, value), computed)
 }
 
-// rowOf makes a struct of scanned values. One that does not suit its field stays zero.
-func (u *updateCheck) rowOf(fields []*schema.Field, scanned []any) reflect.Value {
-	row := reflect.New(u.format.Field.Schema.ModelType).Elem()
-	for n, field := range fields {
-		_ = field.Set(u.conn.Context, row, scanned[n])
-	}
-	return row
-}
-
-func (u *updateCheck) checkRow(row, results reflect.Value, inputs, computed []*schema.Field) error {
+func (u *updateCheck) checkRow(row reflect.Value, inputs []*schema.Field, results map[*schema.Field]*any) error {
 	f := u.format
 	number := rows.FieldOf(row, f.Field)
 	if !rows.IsZero(u.number) && !isSameNumber(u.number, number) {
 		key := keyOf(f.Field.Schema, func(field *schema.Field) reflect.Value { return rows.FieldOf(row, field) })
 		if wasRolledBack := u.database.uncommitted.Has(u.conn.given(f.Field, key, u.number)); !wasRolledBack || keepsNumbers(u.db) {
-			return errRenumbered(f, u.number)
+			return errRenumbered(f, u.number, number)
 		}
 	}
 	if rows.IsZero(number) {
@@ -158,15 +180,29 @@ func (u *updateCheck) checkRow(row, results reflect.Value, inputs, computed []*s
 	c := newChange(row)
 	for _, field := range inputs {
 		value, isAssigned := u.assigned(field)
-		if result := rows.FieldOf(results, field); slices.Contains(computed, field) && result.IsValid() {
-			value = result.Interface()
+		if result := results[field]; result != nil {
+			value = asRead(field, *result)
 		}
 		if isAssigned {
 			c.set(u.conn.Context, f, field, value)
 		}
 	}
-	if u.moves(f, c, textOf(rows.Unwrap(number))) {
-		return errMoved(f)
+	if text := textOf(rows.Unwrap(number)); u.moves(f, c, text) {
+		return errMoved(f, text)
 	}
 	return nil
+}
+
+// asRead turns the result of an expression into what a driver reads from the field's column. SQLite's times are text.
+func asRead(field *schema.Field, result any) any {
+	text, isText := result.(string)
+	if !isText || !model.IsTime(field.FieldType) {
+		return result
+	}
+	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime, time.DateOnly, time.RFC3339, time.DateTime + " -0700 MST"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t
+		}
+	}
+	return result
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -45,7 +46,8 @@ func (u Update) Select(c Conn, columns []any, conditions ...clause.Expression) (
 	if where, _ := u.stmt.Clauses["WHERE"].Expression.(clause.Where); len(where.Exprs) > 0 {
 		conditions = append(conditions, gorm.Expr("(?)", withoutKeyword{where}))
 	}
-	head := gorm.Expr("SELECT ?"+strings.Repeat(", ?", len(columns)-1)+" FROM ?", append(columns, clause.Table{Name: clause.CurrentTable})...)
+	target, _ := u.stmt.Clauses["UPDATE"].Expression.(clause.Update) // On MySQL, it may name a join.
+	head := SelectOf(columns, cmp.Or(target.Table, clause.Table{Name: clause.CurrentTable}))
 	if from, _ := u.stmt.Clauses["FROM"].Expression.(clause.From); len(from.Tables) > 0 {
 		head = gorm.Expr("?, ?", head, withoutKeyword{from})
 	}
@@ -62,6 +64,11 @@ func (u Update) Select(c Conn, columns []any, conditions ...clause.Expression) (
 		tail = append(tail, gorm.Expr("FOR UPDATE"))
 	}
 	return c.Build(head, conditions, tail...)
+}
+
+// SelectOf returns the head of a query.
+func SelectOf(columns []any, from clause.Table) clause.Expr {
+	return gorm.Expr("SELECT ?"+strings.Repeat(", ?", len(columns)-1)+" FROM ?", append(columns, from)...)
 }
 
 // withoutKeyword is a clause that GORM takes for a plain expression.

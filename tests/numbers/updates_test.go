@@ -39,7 +39,7 @@ func TestAnUpdateFromARowWritesANumberOnlyIfSelectNamesIt(t *testing.T) {
 				Updates(Invoice{ShopID: 1, IssuedAt: now, Number: ptr(name[:6])}).Error)
 			wantStored(t, db, "26-01 26-02 26-03 "+name[:6])
 		}
-		check.ErrorHas(t, db.Where("number = 'invoic'").Updates(Invoice{Number: ptr("26-09")}).Error, "no number or another")
+		check.ErrorHas(t, db.Where("number = 'invoic'").Updates(Invoice{Number: ptr("26-09")}).Error, "is stored with")
 		check.Must(t, db.Model(&Invoice{}).Where("number = 'invoic'").Update("Number", "26-04").Error)
 		wantStored(t, db, "26-01 26-02 26-03 26-04")
 	})
@@ -63,7 +63,7 @@ func TestAChangedNumberIsNeitherWrittenNorDropped(t *testing.T) {
 		} {
 			for _, stored := range []Invoice{draft, issued} {
 				stored.Number, stored.Note = ptr("26-02"), "refused"
-				check.ErrorHas(t, save(stored).Error, "Invoice.Number", "26-02", "no number or another")
+				check.ErrorHas(t, save(stored).Error, "Invoice.Number", "26-02", "is stored with")
 			}
 			check.Must(t, errors.Join(save(issued).Error, save(draft).Error)) // an import may be repeated
 		}

@@ -56,7 +56,7 @@ func TestOnlyInsertedRowsUseNumbers(t *testing.T) {
 			changed[0].Number = ptr("26-77")
 			switch conflict, _ := upsert.(clause.OnConflict); {
 			case conflict.UpdateAll:
-				check.ErrorHas(t, db.Clauses(upsert).Create(changed).Error, "no number or another")
+				check.ErrorHas(t, db.Clauses(upsert).Create(changed).Error, "is stored with")
 				changed[0].Number = nil
 			case len(conflict.DoUpdates) == 2:
 				check.Must(t, db.Clauses(upsert).Create(changed).Error)
