@@ -13,24 +13,23 @@ import (
 
 // Report is what [Inspect] found, and the migration for the live database.
 //
-// The statements name each table with its schema, and rely on no session state.
-// Run them one at a time, in order. SQLite needs none.
+// The statements name each table with its schema. Run them one at a time, in order.
+// SQLite needs none. Read the findings first: they say what each list blocks, and
+// whether it is incomplete because something that depends on a column is not understood.
 type Report struct {
 	Findings []Finding
 	// Before widens the keys and all that refers to them. Run it before the deploy.
-	// The old code works after it.
 	Before []string
-	// After removes auto-increment and sequences from the tagged columns. Run it
-	// after Before, once the last old writer is gone.
+	// After removes auto-increment, identities and sequence defaults from the tagged
+	// columns. Run it after Before, once the last old writer is gone.
 	After []string
-
-	beforeNotes, afterNotes []string
 }
 
 // Finding is one thing that is wrong or risky.
 type Finding struct {
 	// Model and Field are Go names. For a column that no field has, they are
 	// the table and the column. Field is empty if the whole model is meant.
+	// What concerns a list of statements has the Model "Report".
 	Model, Field string
 	Problem      string // with its cure
 	Warning      bool   // [Check] does not fail for it
@@ -39,11 +38,10 @@ type Finding struct {
 // Inspect compares the models with the live tables, and writes nothing. Its error
 // means that it could not ask the database.
 //
-// It reports all that [Check] does. It also warns of ids that JavaScript would
-// round, a tagged key that still has auto-increment or a trigger, a key that nothing
-// fills, ids from before a shardBy tag, a narrow column that may hold ids, and a change that it cannot write safely.
-// For those and for the migration, it follows the models' associations and the
-// database's foreign keys to other tables.
+// It reports all that [Check] does, and warns of risks, such as ids that JavaScript
+// would round, a key that nothing fills, or a trigger that copies an id. For those and
+// for the migration, it follows the models' associations and the database's foreign
+// keys to other tables. On MySQL, it reads every row of the tables that it would alter.
 func Inspect(db *gorm.DB, models ...any) (Report, error) {
 	a, err := newAuditor(db, "Inspect", models)
 	if err != nil {
@@ -53,7 +51,7 @@ func Inspect(db *gorm.DB, models ...any) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := Report{Before: plan.Before.Statements, After: plan.After.Statements, beforeNotes: plan.Before.Notes, afterNotes: plan.After.Notes}
+	r := Report{Before: plan.Before.Statements, After: plan.After.Statements}
 	for _, f := range a.Findings {
 		r.Findings = append(r.Findings, Finding{f.Model, f.Field, f.Problem.Error(), f.Warning})
 	}
@@ -91,8 +89,7 @@ func newAuditor(db *gorm.DB, caller string, models []any) (*audit.Auditor, error
 	return audit.New(db, callbacks.Model, models), nil
 }
 
-// String returns the report for people. It also says what each list of statements
-// blocks, and where writes must pause.
+// String returns the findings and both lists, for people.
 func (r Report) String() string {
 	var b strings.Builder
 	if len(r.Findings) == 0 {
@@ -105,13 +102,13 @@ func (r Report) String() string {
 		}
 		fmt.Fprintf(&b, "%s: %s\n", level, audit.Describe(f.Model, f.Field, f.Problem))
 	}
-	writeList(&b, "Before the deploy", r.beforeNotes, r.Before)
-	writeList(&b, "After the last old writer is gone", r.afterNotes, r.After)
+	writeList(&b, "Before the deploy", r.Before)
+	writeList(&b, "After the last old writer is gone", r.After)
 	return b.String()
 }
 
-func writeList(b *strings.Builder, title string, notes, statements []string) {
+func writeList(b *strings.Builder, title string, statements []string) {
 	if len(statements) > 0 {
-		fmt.Fprintf(b, "\n-- %s\n%s;\n", strings.Join(append([]string{title + ":"}, notes...), "\n-- "), strings.Join(statements, ";\n"))
+		fmt.Fprintf(b, "\n-- %s:\n%s;\n", title, strings.Join(statements, ";\n"))
 	}
 }

@@ -15,11 +15,7 @@ import (
 	"github.com/gormid/gormid/types"
 )
 
-// The most that an int64 and a UUID take as text.
-const (
-	integerDigits = 19
-	uuidLength    = 36
-)
+const uuidLength = 36 // as text
 
 // declaredType returns the column type that the model's tags ask for.
 func declaredType(field *schema.Field, family server.Family) table.Type {
@@ -43,11 +39,16 @@ func declaredType(field *schema.Field, family server.Family) table.Type {
 
 // HoldsInteger reports why a field, or its column of the given type, cannot hold
 // a 64-bit id. The error begins with who needs that.
-func HoldsInteger(who string, field *schema.Field, columnType string, s *server.Server) error {
+func (m *Model) HoldsInteger(who string, field *schema.Field, columnType string, s *server.Server) error {
 	if s.LooseTypes && strings.Contains(strings.ToLower(columnType), "int") {
 		columnType = "bigint" // every integer there has 64 bits
 	}
-	return holdsInteger(who, field, table.ParseType(columnType, s.Family))
+	return holdsInteger(who, field, table.ParseType(columnType, s.Family), m.IDDigits)
+}
+
+// HoldsDigits reports whether a column keeps integers of that length, as numbers or as text.
+func HoldsDigits(t table.Type, digits int) bool {
+	return t.Holds(table.Numeric, digits) || t.Holds(table.Text, digits)
 }
 
 // HoldsUUID is HoldsInteger for a UUID.
@@ -72,12 +73,12 @@ func AreAlike(a, b string, s *server.Server) bool {
 	return x == y || x == table.Unknown || y == table.Unknown || s.LooseTypes
 }
 
-func holdsInteger(who string, field *schema.Field, t table.Type) error {
+func holdsInteger(who string, field *schema.Field, t table.Type, digits int) error {
 	if goType := rows.UnwrapType(field.FieldType); goType.Kind() != reflect.String && (!rows.IsInteger(goType) || goType.Bits() < 64) {
 		return fmt.Errorf("%s needs a 64-bit integer or a string, not %s", who, typeName(field.FieldType))
 	}
-	if !t.Holds(table.Numeric, integerDigits) && !t.Holds(table.Text, integerDigits) {
-		return fmt.Errorf("%s needs a column that holds %d digits, such as bigint, not %s", who, integerDigits, t.Name)
+	if !HoldsDigits(t, digits) {
+		return fmt.Errorf("%s needs a column that holds %d digits, such as bigint, not %s", who, digits, t.Name)
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ var ErrRounded = errors.New("Config.Tag gives it ids that pass 2^53, and JSON ha
 
 // checkJSON accepts a tag in the model, and a layout that the application has named, since somebody chose those.
 func (r Resolver) checkJSON(c *Column) error {
-	if r.LayoutIsDefault && c.Passes53Bits && !r.hasOurs(c.Field.TagSettings) && IsJSONNumber(c.Field) {
+	if r.LayoutIsDefault && c.Passes53Bits() && !r.hasOurs(c.Field.TagSettings) && IsJSONNumber(c.Field) {
 		return ErrRounded
 	}
 	return nil

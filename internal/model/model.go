@@ -15,6 +15,7 @@ import (
 
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/table"
+	"github.com/gormid/gormid/snowflake"
 )
 
 // Model is what the tags of one struct type ask for.
@@ -26,6 +27,8 @@ type Model struct {
 	Err error
 	// Unfit has the columns that are in Err because they cannot hold their values.
 	Unfit []*Column
+	// IDDigits is the length of the longest integer id in the plugin's layout.
+	IDDigits int
 	// UniqueKeys returns the declared keys other than the primary one.
 	UniqueKeys func() ([]table.UniqueKey, error)
 
@@ -47,13 +50,17 @@ type Column struct {
 	Gapless  *Format       // nil unless it has that tag
 	// ReplacesAutoIncrement is set for an auto-increment key that Config.Tag tagged.
 	ReplacesAutoIncrement bool
-	// Passes53Bits is set for snowflakes that a JavaScript number cannot hold.
-	Passes53Bits bool
+	Layout                snowflake.Layout // zero unless it has the snowflake tag
 
 	source     source
 	sqlType    table.Type
 	hasStarted atomic.Bool // its counter is known to exist
 }
+
+// Passes53Bits is true of snowflakes that a JavaScript number cannot hold.
+func (c *Column) Passes53Bits() bool { return bitsOf(c.Layout) > 53 }
+
+func bitsOf(l snowflake.Layout) int { return l.TimeBits + l.NodeBits + l.SequenceBits + l.ShardBits }
 
 // IsDistinctive reports whether a value that the column generates is in no other row, and so tells its row from all
 // others. A gapless number does not: other series have it too, and a rollback frees it.

@@ -37,9 +37,11 @@ func inspect(t *testing.T, db *gorm.DB, models ...any) gormid.Report {
 }
 
 // wantReport takes the start of each finding's line, in which "…" stands for any text.
+// It passes over what the report says of its own lists.
 func wantReport(t *testing.T, report gormid.Report, want ...string) {
 	t.Helper()
 	lines := strings.Split(report.String(), "\n")[:len(report.Findings)]
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "warning: Report") })
 	for _, pattern := range want {
 		start, rest, _ := strings.Cut(pattern, "…")
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, start) && strings.Contains(line, rest) })
@@ -106,8 +108,9 @@ func TestInspectWarnsOfIDsThatJavaScriptWouldRound(t *testing.T) {
 	}
 	wantReport(t, gormid.Report{Findings: with(snowflake.Twitter())},
 		"warning: Car.Plain: JSON has it as a number…JSSafe()", "warning: Car.Defined: …lost that type's methods", "warning: Car.Null: JSON",
-		"warning: Wheel.CarID: …the ids of Car.ID", "warning: Wheel.SpareID: its name says…JavaScript rounds", "warning: panicsWhenEmpty.ID: JSON")
-	wantReport(t, gormid.Report{Findings: with(snowflake.JSSafe())})
+		"warning: Badge: no field is tagged", "warning: Wheel.CarID: …the ids of Car.ID",
+		"warning: Wheel.SpareID: its name says…JavaScript rounds", "warning: panicsWhenEmpty.ID: JSON")
+	wantReport(t, gormid.Report{Findings: with(snowflake.JSSafe())}, "warning: Wheel: no field is tagged", "warning: Badge: no field is tagged")
 }
 
 func TestInspectWarnsOfAKeyThatNothingFills(t *testing.T) {
@@ -132,7 +135,8 @@ func TestInspectWarnsOfAKeyThatNothingFills(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		models := []any{&Typo{}, &Profile{}, &Untagged{}, &ByHand{}, &ByDefault{}, &Pair{}}
 		script(t, d, "CREATE TABLE typos (id bigint DEFAULT 1 PRIMARY KEY)") // GORM does not use such a default
-		wantReport(t, inspect(t, open(t, d, models...), models...), "warning: Typo.ID: no tag fills", "warning: Untagged.ID: no tag fills")
+		wantReport(t, inspect(t, open(t, d, models...), models...), "warning: Typo.ID: no tag fills", "warning: Untagged.ID: no tag fills",
+			"warning: Profile: no field is tagged", "warning: ByDefault: no field is tagged", "warning: Pair: no field is tagged")
 	})
 }
 
@@ -206,7 +210,7 @@ func TestInspectThroughEveryPostgresProtocol(t *testing.T) {
 	db, pq := open(t, d), d
 	pq.Driver = "postgres"
 	want := inspect(t, db, &Keyed{})
-	check.Equal(t, []int{len(want.Before), len(want.After)}, []int{1, 1})
+	check.Equal(t, []int{len(want.Before), len(want.After)}, []int{2, 1})
 	for _, db := range []*gorm.DB{db.Session(&gorm.Session{PrepareStmt: true}), open(t, d.With("default_query_exec_mode=simple_protocol")), open(t, pq)} {
 		check.Equal(t, inspect(t, db, &Keyed{}), want)
 	}
@@ -242,6 +246,6 @@ func TestANewForeignKeyInheritsAnUnsignedType(t *testing.T) {
 		script(t, d, "CREATE TABLE owners (id bigint unsigned PRIMARY KEY)")
 		db := open(t, d, &Pet{})
 		check.Must(t, db.Create(&Pet{Owner: Owner{ID: 1 << 62}}).Error)
-		wantReport(t, inspect(t, db, &Owner{}, &Pet{}))
+		check.Must(t, gormid.Check(db, &Owner{}, &Pet{}))
 	})
 }

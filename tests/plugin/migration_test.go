@@ -166,8 +166,6 @@ func TestTheMigrationChangesOnlyWhatItMust(t *testing.T) {
 		for _, table := range []string{"firms", "clerks", "skills"} {
 			if edits = append(edits, [3]string{table + " id ", `(NULL) (AUTO_INCREMENT|nextval\S+)`, "$1"}); d.IsMySQL() {
 				edits = append(edits, [3]string{table + " ) ENGINE", ` AUTO_INCREMENT=\d+|$`, ""})
-			} else {
-				edits = append(edits, [3]string{"sequence " + table, ".*", ""})
 			}
 		}
 		wantChange(t, between, dump(t, d, db), edits...)
@@ -189,7 +187,8 @@ func TestTheMigrationChangesOnlyWhatItMust(t *testing.T) {
 		for _, list := range [][]string{report.Before, report.After} {
 			copies := map[string]int{}
 			for _, statement := range list {
-				if table := strings.Fields(statement)[2]; !strings.Contains(statement, "DROP FOREIGN KEY") {
+				if strings.HasPrefix(statement, "ALTER") && !strings.Contains(statement, "DROP FOREIGN KEY") {
+					table := strings.Fields(statement)[2]
 					if copies[table]++; copies[table] > 1 && !strings.HasSuffix(table, "`clerks`") {
 						t.Errorf("%s is rewritten twice:\n%s", table, report)
 					}
@@ -251,7 +250,7 @@ func TestTheMigrationFollowsAnAssociationThatGORMReadsBackwards(t *testing.T) {
 	original := dump(t, d, db)
 	run(t, d, inspect(t, db, &Pupil{}).Before)
 	wantChange(t, original, dump(t, d, db), widened("grades grade_id", "pupils grade_id")...)
-	wantReport(t, inspect(t, db, &Pupil{}, &Grade{}))
+	wantReport(t, inspect(t, db, &Pupil{}, &Grade{}), "warning: Pupil: no field is tagged")
 }
 
 type Keyed struct {
@@ -332,7 +331,7 @@ func TestTheOldCodeAfterBefore(t *testing.T) {
 	report := inspect(t, db, &Keyed{})
 	run(t, d, report.Before)
 
-	check.ErrorHas(t, errors.New(report.String()), "cached plan must not change result type", "keep it from calling AutoMigrate")
+	check.ErrorHas(t, errors.New(report.String()), "warning: Report.Before: ", "cached plan must not change result type", "PrepareStmt", "keep it from calling AutoMigrate")
 	check.ErrorHas(t, old.Find(&[]Old{}).Error, "cached plan must not change result type")
 	check.Must(t, errors.Join(old.Find(&[]Old{}).Error, old.Create(&Old{}).Error, gormid.Check(db, &Keyed{}), old.AutoMigrate(&Old{})))
 	wantFindings(t, gormid.Check(db, &Keyed{}), "Keyed.Ref")

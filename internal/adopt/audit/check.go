@@ -93,7 +93,7 @@ func (a *Auditor) checkColumn(field *schema.Field, k kind, who string, t liveTab
 	case column == nil:
 		err = errors.New("there is no such column; add it, and use gormid.Backfill if old rows need values")
 	case k == integer:
-		err = model.HoldsInteger(who, field, column.Type.Name, a.server)
+		err = a.resolve(field.Schema).HoldsInteger(who, field, column.Type.Name, a.server)
 	case k == uuid:
 		err = model.HoldsUUID(who, field, column, a.server)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/gormid/gormid/internal/adopt/catalog"
 	"github.com/gormid/gormid/internal/adopt/migration"
 	"github.com/gormid/gormid/internal/list"
+	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // survey follows ids from the fields that get them to every column that they reach,
@@ -67,11 +69,22 @@ func (s *survey) run() (plan migration.Plan, err error) {
 	if err := s.warnOfShards(); err != nil {
 		return plan, err
 	}
-	plan, err = s.graph.Plan(s.server, s.holders, filled)
-	for _, skip := range plan.Skipped {
-		s.warnColumn(skip.Column, "the migration leaves column %s of %s as it is, because %s", skip.Column.Name, skip.Column.Table.Name, skip.Reason)
+	if err := s.warnOfHigherIDs(); err != nil {
+		return plan, err
 	}
+	narrow := slices.DeleteFunc(slices.Clone(s.holders), func(c migration.Column) bool { return !s.needsWider(c) })
+	plan, err = s.graph.Plan(s.server, narrow, filled)
+	s.warnOfPlan(plan)
 	return plan, err
+}
+
+func (s *survey) needsWider(holder migration.Column) bool {
+	return s.isTooNarrow(holder.Type, s.sources[holder][0])
+}
+
+// isTooNarrow is true only of a type that can be widened.
+func (s *survey) isTooNarrow(columnType string, source *schema.Field) bool {
+	return migration.Wider(columnType) != "" && !model.HoldsDigits(table.ParseType(columnType, s.server.Family), s.resolve(source.Schema).IDDigits)
 }
 
 // read finds each field's live column, and what the associations declare.

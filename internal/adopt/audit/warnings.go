@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/gormid/gormid/internal/adopt/catalog"
 	"github.com/gormid/gormid/internal/adopt/migration"
 	"github.com/gormid/gormid/internal/model"
+	"github.com/gormid/gormid/internal/numbers"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
@@ -33,6 +35,7 @@ func (s *survey) warnAll() {
 	rounded := false
 	for _, c := range s.holders {
 		s.warnOfWidth(c)
+		s.warnOfUses(c)
 		rounded = s.warnOfRounding(c) || rounded
 	}
 	for _, m := range s.schemas {
@@ -48,29 +51,81 @@ func (s *survey) warnAll() {
 			s.warnOfName(migration.Column{Table: t, Column: column}, rounded)
 		}
 	}
+	for _, m := range s.models {
+		s.warnOfNoTag(m)
+	}
 }
 
 // warnOfWidth covers what Check does not: ids that reach a column by another way than
 // an association of the caller's models, and tags that would undo the migration.
 func (s *survey) warnOfWidth(c migration.Column) {
 	who := "it holds the ids of " + nameOf(s.sources[c][0]) + ", so it"
-	if s.fields[c] == nil && migration.Wider(c.Type) != "" {
+	if s.fields[c] == nil && s.needsWider(c) {
 		s.warnColumn(c, "%s needs a wider type than %s; see Report.Before, and make sure that the code which uses it has room too", who, c.Type)
 	}
 	for _, field := range s.fields[c] {
-		if err := model.HoldsInteger(who, field, c.Type, s.server); err != nil && !s.hasFailed(field) {
+		if err := s.resolve(field.Schema).HoldsInteger(who, field, c.Type, s.server); err != nil && !s.hasFailed(field) {
 			s.warn(field, "column %s of %s: %w", c.Name, c.Table.Name, err)
 		}
 		declared := s.db.DataTypeOf(field)
-		if !isNarrow(field) && !field.PrimaryKey && !field.IgnoreMigration && !s.server.LooseTypes && migration.Wider(strings.ToLower(declared)) != "" {
+		if !isNarrow(field) && !field.PrimaryKey && !field.IgnoreMigration && !s.server.LooseTypes && s.isTooNarrow(strings.ToLower(declared), field) {
 			s.warn(field, "its type or size tag declares %s, so AutoMigrate would make the column too narrow for its ids; remove that tag, here and on its key", declared)
 		}
 	}
 }
 
+// warnOfUses finds what takes a holder's ids further, in ways that the migration cannot follow.
+func (s *survey) warnOfUses(c migration.Column) {
+	for _, trigger := range c.Table.Triggers {
+		if trigger.MayUse(c.Column) {
+			s.warnColumn(c, "the trigger %s uses column %s of %s, and the migration does not follow it; "+
+				"give 64 bits to each column and variable that it copies the id to", trigger.Name, c.Name, c.Table.Name)
+		}
+	}
+	if !s.needsWider(c) { // or else the plan names them
+		for _, object := range c.Doubts {
+			s.warnColumn(c, "%s computes with column %s of %s; make sure that it takes 64-bit ids", object, c.Name, c.Table.Name)
+		}
+	}
+	isSnowflake := func(source *schema.Field) bool {
+		return s.tagOf(source) != nil && s.tagOf(source).Tag == model.SnowflakeTag
+	}
+	if c.Ranged && (c.Filler.Counts() || s.needsWider(c)) && slices.ContainsFunc(s.sources[c], isSnowflake) {
+		s.warnColumn(c, "%s is partitioned by ranges of it, and snowflakes are far above today's values; add partitions for them", c.Table.Name)
+	}
+}
+
+// warnOfPlan says all that an operator must know of the lists, under the names of the report's own fields.
+func (s *survey) warnOfPlan(plan migration.Plan) {
+	tell := func(list string, notes ...string) {
+		for _, note := range notes {
+			s.add(Finding{Model: "Report", Field: list, Problem: errors.New(note), Warning: true})
+		}
+	}
+	for _, skip := range plan.Skipped {
+		s.warnColumn(skip.Column, "the migration leaves column %s of %s as it is, because %s", skip.Column.Name, skip.Column.Table.Name, skip.Reason)
+	}
+	if plan.Skipped != nil {
+		tell("", "its lists are incomplete, since they leave out the columns named above; clear those obstacles, and make a new report")
+	}
+	tell("Before", plan.Before.Notes...)
+	tell("After", plan.After.Notes...)
+}
+
+// warnOfNoTag keeps "No findings" from being said of a model that gormid does nothing for.
+func (s *survey) warnOfNoTag(m *schema.Schema) {
+	isTagged := func(field *schema.Field) bool { return s.tagOf(field) != nil || isTurnedOff(field) }
+	isAboutIt := func(f Finding) bool { return f.Model == m.Name }
+	if m.Table == numbers.Table || slices.ContainsFunc(m.Fields, isTagged) || slices.ContainsFunc(s.Findings, isAboutIt) {
+		return
+	}
+	s.add(Finding{Model: m.Name, Warning: true, Problem: errors.New("no field is tagged, so gormid fills nothing; " +
+		"tag its key, give this handle your Config.Tag, or say that you mean it with snowflake:false")})
+}
+
 // warnOfRounding reports whether it had cause to.
 func (s *survey) warnOfRounding(c migration.Column) (warned bool) {
-	i := slices.IndexFunc(s.sources[c], func(source *schema.Field) bool { return s.tagOf(source) != nil && s.tagOf(source).Passes53Bits })
+	i := slices.IndexFunc(s.sources[c], func(source *schema.Field) bool { return s.tagOf(source) != nil && s.tagOf(source).Passes53Bits() })
 	for _, field := range s.fields[c] {
 		if i < 0 || model.IsJoinTable(field.Schema) || !model.IsJSONNumber(field) {
 			continue
@@ -104,14 +159,11 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 	}
 	if c.Filler.Counts() {
 		s.warn(field, "column %s of %s still %s", c.Name, c.Table.Name, counterRisk(c.Filler, s.server))
-		if c.Ranged && s.tagOf(field).Tag == model.SnowflakeTag {
-			s.warn(field, "%s is partitioned by ranges of it, and snowflakes are far above today's values; add partitions for them", c.Table.Name)
-		}
 	}
 	for _, trigger := range c.Table.Triggers {
-		if field.PrimaryKey {
+		if field.PrimaryKey && trigger.IsBeforeInsert {
 			s.warn(field, "the trigger %s runs before each INSERT; if it replaces this key, gormid's id is not stored, and on MySQL Create fails; "+
-				"let it set only a key that is NULL", trigger)
+				"let it set only a key that is NULL", trigger.Name)
 		}
 	}
 }
@@ -138,7 +190,8 @@ func counterRisk(filler table.Filler, s *server.Server) string {
 	case filler == table.AutoIncrement:
 		return follows + ", and then run Report.After"
 	}
-	return "has a sequence, so a writer without gormid goes unnoticed; run Report.After once the last old writer is gone"
+	return "has a sequence, so a writer without gormid goes unnoticed, and its ids sort before gormid's; " +
+		"switch all writers at once unless nothing relies on the order of ids, and then run Report.After"
 }
 
 func isTurnedOff(field *schema.Field) bool {

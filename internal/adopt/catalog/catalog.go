@@ -1,7 +1,14 @@
 // Package catalog asks a database what a change to one of the application's tables must respect.
+//
+// It names what it understands. Anything else that depends on a column is an obstacle.
 package catalog
 
 import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gormid/gormid/internal/list"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
 )
@@ -15,23 +22,54 @@ type Table struct {
 	Columns     []*Column
 	ForeignKeys []*ForeignKey
 	Children    []string // the tables that have a foreign key to it
-	Triggers    []string // those that run before a row is inserted
-	Obstacle    string   // why it cannot be altered safely, with the cure
+	Triggers    []Trigger
+	Obstacles   []string // why none of its columns can be altered safely, each with its cure
+
+	Heirs         []string // on Postgres, its partitions and the tables that inherit from it
+	IsPartitioned bool
 
 	described table.Columns // in the order of Columns
+	indexes   []index
+	mysql     mysqlSettings
 }
 
 // Column is what a migration has to know of a live column.
 type Column struct {
-	Name   string
-	Type   string // in the database's own words; for a domain, its base type
-	Filler table.Filler
-
+	Name       string
+	Type       string // in the database's own words; for a domain, its base type
 	Attributes string // what must follow the type in a statement that changes it, or it is lost
-	Obstacle   string // why the type cannot be changed safely, with the cure
-	Sequence   string // the quoted name of a sequence that serves this column and nothing else
-	Ranged     bool   // the table is partitioned by ranges of it
+	Filler     table.Filler
+	Ranged     bool // the table is partitioned by ranges of it
+
+	TypeObstacles   []string // why the type cannot be changed safely, each with its cure
+	FillerObstacles []string // the same for taking its counter away
+	// Doubts names the expressions that compute with it. They may refuse large ids, whatever its type.
+	Doubts []string
 }
+
+func (c *Column) block(obstacle string) { c.TypeObstacles = list.Add(c.TypeObstacles, obstacle) }
+
+func (c *Column) doubt(object string) {
+	c.Doubts = list.Add(c.Doubts, object)
+	c.block(dependent(object))
+}
+
+// Trigger is one that is enabled.
+type Trigger struct {
+	Name           string
+	IsBeforeInsert bool
+
+	body string // empty on SQLite, where no column is too narrow
+}
+
+// MayUse reports whether the trigger's code has the column's name, or a star.
+func (t Trigger) MayUse(c *Column) bool {
+	isName := func(word string) bool { return strings.EqualFold(word, c.Name) }
+	hasOddName := word.FindString(c.Name) != c.Name && strings.Contains(t.body, c.Name)
+	return hasOddName || slices.ContainsFunc(word.FindAllString(t.body, -1), isName) || allColumns.MatchString(t.body)
+}
+
+var allColumns = regexp.MustCompile(`(?i)(\.|\bSELECT\s*)\*`)
 
 // Column returns nil if no column has that name, in any letter case.
 func (t *Table) Column(name string) *Column {
@@ -83,5 +121,5 @@ func (t *Table) each(f func(server.Record), query string, args ...any) error {
 }
 
 func dependent(object string) string {
-	return object + " depends on it; drop that, run the lists of a new report, and create it again"
+	return object + " depends on it; drop that, run the lists of a new report, and create it again so that it takes 64-bit ids"
 }

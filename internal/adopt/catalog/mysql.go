@@ -3,7 +3,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,133 +13,141 @@ import (
 // MySQL's definitions are read from SHOW CREATE TABLE. Only that has every attribute
 // of a column, and on MariaDB only that shows a foreign key's actions to a reader.
 
-const (
-	namePattern = "`(?:[^`]|``)+`|[^\\s`,.()]+"
-	listPattern = `((?:(?:` + namePattern + `)[,.]? ?)+)`
-)
-
-var (
-	anyName        = regexp.MustCompile(namePattern)
-	tableLine      = regexp.MustCompile(`^CREATE TABLE ` + listPattern + `\(`)
-	indexLine      = regexp.MustCompile(`^  KEY (` + namePattern + `) \(` + listPattern + `\)`)
-	foreignKeyLine = regexp.MustCompile(`^  CONSTRAINT (` + namePattern + `) FOREIGN KEY \(` + listPattern + `\) REFERENCES ` + listPattern + `\(` + listPattern + `\)(.*)`)
-	rangeLine      = regexp.MustCompile(`^(?:/\*!\d+)? ?PARTITION BY RANGE +(?:COLUMNS)?(.*)`)
-	// token matches strings and names too, so that their contents are passed over.
-	token = regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"]|"")*"|` + "`[^`]*`" + `| AUTO_INCREMENT\b`)
-)
-
-// names returns the names in a list such as "`a`, `b`" or "`a`.`b`", without quotes.
-func names(list string) []string {
-	found := anyName.FindAllString(list, -1)
-	for i, name := range found {
-		if name[0] == '`' {
-			found[i] = strings.ReplaceAll(name[1:len(name)-1], "``", "`")
-		}
-	}
-	return found
+// mysqlSettings are those under which the statements may run: the server's, or this session's.
+type mysqlSettings struct {
+	sqlMode           string
+	ignoresCase       bool // of the names of tables and databases
+	needsUniqueParent bool // to add a foreign key
 }
 
-// normalize returns the lines of a CREATE TABLE. It undoes the mode ANSI_QUOTES, and
-// drops AUTO_INCREMENT, which a column's Filler has.
-func normalize(create string) []string {
-	create = token.ReplaceAllStringFunc(create, func(t string) string {
-		switch t[0] {
-		case '"':
-			return server.MySQL.Quote(strings.ReplaceAll(t[1:len(t)-1], `""`, `"`))
-		case ' ':
-			return ""
-		}
-		return t
-	})
-	return strings.Split(strings.ReplaceAll(create, ",\n", "\n"), "\n")
+func (s mysqlSettings) quote(schema, name string) string {
+	if s.ignoresCase { // The catalog then spells one name in several ways.
+		schema, name = strings.ToLower(schema), strings.ToLower(name)
+	}
+	return server.MySQL.Quote(schema, name)
 }
 
 func (t *Table) readMySQL() error {
 	var session, shown server.Record
 	if err := errors.Join(
-		t.each(func(r server.Record) { session = r }, "SELECT DATABASE() AS db, VERSION() AS version"),
+		t.each(func(r server.Record) { session = r }, `SELECT DATABASE() AS db, VERSION() AS version,
+			CONCAT(@@GLOBAL.sql_mode, ',', @@sql_mode) AS sql_mode, @@lower_case_table_names AS lower_case`),
+		t.each(func(r server.Record) { t.mysql.needsUniqueParent = r["value"] == "ON" },
+			"SHOW GLOBAL VARIABLES LIKE 'restrict_fk_on_non_standard_key'"),
 		t.each(func(r server.Record) { shown = r }, "SHOW CREATE TABLE "+t.Name),
 	); err != nil {
 		return err
 	}
-	lines := normalize(shown["create table"])
+	t.mysql.sqlMode, t.mysql.ignoresCase = session["sql_mode"], session["lower_case"] != "0"
+	lines := definitionsOf(shown["create table"])
 	header := tableLine.FindStringSubmatch(lines[0])
 	if header == nil || len(lines) <= len(t.Columns) {
-		t.Obstacle = isAView
+		t.Obstacles = append(t.Obstacles, isAView)
 		return nil
 	}
 	schema, _ := qualify(session["db"], t.Name)
-	_, name := qualify(schema, header[1]) // in the letter case that the server keeps
-	t.Name = server.MySQL.Quote(schema, name)
+	_, name := qualify(schema, header[1])
+	t.Name = t.mysql.quote(schema, name)
+	schema, name = qualify(schema, t.Name)
 	switch {
 	case server.OfMySQLVersion(session["version"]).CannotAlterKeys:
-		t.Obstacle = "TiDB refuses these changes to a key; copy the rows to a new table"
+		t.Obstacles = append(t.Obstacles, "TiDB refuses these changes to a key; copy the rows to a new table")
 	case strings.Contains(shown["create table"], " WITH SYSTEM VERSIONING"):
-		t.Obstacle = "its table has system versioning; alter it by hand, with system_versioning_alter_history = KEEP"
+		t.Obstacles = append(t.Obstacles, "its table has system versioning; alter it by hand, with system_versioning_alter_history = KEEP")
 	}
-	t.readColumnLines(lines[1:])
-	t.readKeyLines(lines, schema)
-	t.readRangeLine(lines)
+	for i, c := range t.Columns {
+		t.readColumnLine(c, strings.TrimSpace(lines[1+i]))
+	}
+	for _, line := range lines[1+len(t.Columns):] {
+		t.readLine(line, schema)
+	}
 	return errors.Join(
-		t.each(func(r server.Record) { t.Children = append(t.Children, server.MySQL.Quote(r["db"], r["name"])) },
+		t.each(func(r server.Record) { t.Children = append(t.Children, t.mysql.quote(r["db"], r["name"])) },
 			`SELECT DISTINCT table_schema AS db, table_name AS name FROM information_schema.key_column_usage
 			WHERE referenced_table_schema = ? AND referenced_table_name = ? ORDER BY 1, 2`, schema, name),
-		t.each(func(r server.Record) { t.Triggers = append(t.Triggers, r["name"]) },
-			`SELECT trigger_name AS name FROM information_schema.triggers
-			WHERE event_object_schema = ? AND event_object_table = ? AND action_timing = 'BEFORE' AND event_manipulation = 'INSERT' ORDER BY 1`, schema, name),
+		t.each(func(r server.Record) {
+			t.Triggers = append(t.Triggers, Trigger{r["name"], r["event"] == "BEFORE INSERT", r["body"]})
+		},
+			`SELECT trigger_name AS name, CONCAT(action_timing, ' ', event_manipulation) AS event, action_statement AS body
+			FROM information_schema.triggers WHERE event_object_schema = ? AND event_object_table = ? ORDER BY 1`, schema, name),
 	)
 }
 
-// qualify splits a table's name. One that has no schema gets the given one.
-func qualify(schema, quotedTable string) (string, string) {
-	parts := append([]string{schema}, names(quotedTable)...)
-	return parts[len(parts)-2], parts[len(parts)-1]
+// readColumnLine keeps all that follows the type, since MODIFY drops what it does not repeat.
+func (t *Table) readColumnLine(c *Column, line string) {
+	attributes, ok := strings.CutPrefix(line, anyName.FindString(line)+" "+c.Type)
+	c.Attributes = attributes
+	obstacle := ""
+	switch {
+	case !ok:
+		obstacle = fmt.Sprintf("its definition %q is not understood; alter it by hand", line)
+	case strings.Contains(attributes, `\`) && strings.Contains(t.mysql.sqlMode, "NO_BACKSLASH_ESCAPES"):
+		obstacle = "its definition has a backslash or a line break, which the mode NO_BACKSLASH_ESCAPES would change; alter it by hand"
+	case c.Filler == table.Computed:
+		c.doubt("the expression that generates it")
+	}
+	if obstacle != "" {
+		c.block(obstacle)
+		c.FillerObstacles = append(c.FillerObstacles, obstacle)
+	}
+	if strings.Contains(attributes, "(") || strings.Contains(attributes, "`") {
+		t.readExpression(attributes, "the definition of column "+c.Name)
+	}
 }
 
-// readColumnLines takes one line for each column, in their order.
-func (t *Table) readColumnLines(lines []string) {
-	for i, c := range t.Columns {
-		line := strings.TrimSpace(lines[i])
-		attributes, ok := strings.CutPrefix(line, anyName.FindString(line)+" "+c.Type)
-		if c.Attributes = attributes; !ok {
-			c.Obstacle = fmt.Sprintf("its definition %q is not understood; alter it by hand", line)
-		}
-		if c.Filler != table.Computed {
-			continue
-		}
-		for _, name := range names(attributes) { // the result may be too narrow for the new values
-			if input := t.Column(name); input != nil && input != c {
-				input.Obstacle = dependent("the generated column " + c.Name)
-			}
+func (t *Table) readExpression(expression, object string) {
+	for _, c := range t.Columns {
+		if !isUnderstood(expression, c.Name) {
+			c.doubt(object)
 		}
 	}
 }
 
-func (t *Table) readKeyLines(lines []string, schema string) {
-	for _, line := range lines {
-		m := foreignKeyLine.FindStringSubmatch(line)
-		if m == nil {
-			continue
-		}
-		parentSchema, parent := qualify(schema, m[3])
-		key := &ForeignKey{Name: names(m[1])[0], Columns: names(m[2]), Parent: server.MySQL.Quote(parentSchema, parent), ParentColumns: names(m[4]), Actions: m[5]}
-		for _, line := range lines {
-			if m := indexLine.FindStringSubmatch(line); m != nil && slices.Equal(names(m[2]), key.Columns) {
-				key.Indexes = append(key.Indexes, names(m[1])[0])
+// readLine takes any line that defines no column.
+func (t *Table) readLine(line, schema string) {
+	if m := keyLine.FindStringSubmatch(line); m != nil {
+		t.readKey(m[1], strings.Join(names(m[2]), ""), m[3])
+	} else if m := foreignKeyLine.FindStringSubmatch(line); m != nil {
+		key := &ForeignKey{Name: names(m[1])[0], Columns: names(m[2]), Parent: t.mysql.quote(qualify(schema, m[3])), ParentColumns: names(m[4]), Actions: m[5]}
+		for _, index := range t.indexes { // which come first
+			if index.sort == "" && slices.Equal(index.columns, key.Columns) {
+				key.Indexes = append(key.Indexes, index.name)
 			}
 		}
 		t.ForeignKeys = append(t.ForeignKeys, key)
+	} else if m := checkLine.FindStringSubmatch(line); m != nil {
+		t.readExpression(m[2], "the check "+names(m[1])[0])
+	} else if m := partitionLine.FindStringSubmatch(line); m != nil {
+		t.readPartitioning(m[1], m[2])
+	} else if strings.Contains(line, "FOREIGN KEY") && strings.HasPrefix(line, "  CONSTRAINT") {
+		t.Obstacles = append(t.Obstacles, fmt.Sprintf("the definition %q is not understood; alter the table by hand", strings.TrimSpace(line)))
+	} else if strings.HasPrefix(line, "  ") { // The table's options and partitions are not indented so.
+		t.readExpression(line, fmt.Sprintf("the definition %q", strings.TrimSpace(line)))
 	}
 }
 
-func (t *Table) readRangeLine(lines []string) {
-	for _, line := range lines {
-		if m := rangeLine.FindStringSubmatch(line); m != nil {
-			for _, name := range names(m[1]) {
-				if c := t.Column(name); c != nil {
-					c.Ranged = true
-				}
-			}
+// index has only plain columns.
+type index struct {
+	sort, name string
+	columns    []string
+}
+
+func (t *Table) readKey(sort, name, parts string) {
+	if m := plainParts.FindStringSubmatch(parts); m != nil {
+		t.indexes = append(t.indexes, index{strings.TrimSpace(sort), name, names(m[1])})
+	} else {
+		t.readExpression(parts, "the index "+name)
+	}
+}
+
+func (t *Table) readPartitioning(method, expression string) {
+	for _, name := range names(expression) {
+		switch c := t.Column(name); {
+		case c == nil, method == "HASH", method == "KEY":
+		case method == "RANGE":
+			c.Ranged = true
+		default:
+			c.doubt("the partitioning by " + method)
 		}
 	}
 }

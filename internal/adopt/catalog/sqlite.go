@@ -14,7 +14,7 @@ var triggerEvent = regexp.MustCompile(`(?i)(\bAFTER|\bINSTEAD\s+OF)?\s+(INSERT\s
 func (t *Table) readSQLite() error {
 	return t.each(func(r server.Record) {
 		if m := triggerEvent.FindStringSubmatch(r["sql"]); m != nil && m[1] == "" && strings.EqualFold(m[2][:6], "INSERT") {
-			t.Triggers = append(t.Triggers, r["name"])
+			t.Triggers = append(t.Triggers, Trigger{Name: r["name"], IsBeforeInsert: true})
 		}
 	}, "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY name", t.BareName)
 }

@@ -68,7 +68,7 @@ func (g *Graph) linksTo(c Column) (links []link, err error) {
 			continue
 		}
 		for _, key := range child.ForeignKeys {
-			if i := indexOf(key.ParentColumns, c); i >= 0 && key.Parent == c.Table.Name {
+			if i := indexOf(key.ParentColumns, c); i >= 0 && (key.Parent == c.Table.Name || slices.Contains(c.Table.Heirs, key.Parent)) {
 				links = append(links, link{key, Column{child, child.Column(key.Columns[i])}, c})
 			}
 		}
@@ -88,11 +88,9 @@ func (g *Graph) links(c Column) ([]link, error) {
 			if err != nil {
 				return nil, err
 			}
-			if parent == nil || parent.Column(key.ParentColumns[i]) == nil { // MySQL could not add such a key again
-				c.Table.Obstacle = fmt.Sprintf("the foreign key %s refers to something that no longer exists; drop that key", key.Name)
-				continue
+			if parent != nil && parent.Column(key.ParentColumns[i]) != nil { // or else copyObstacles names the key
+				links = append(links, link{key, c, Column{parent, parent.Column(key.ParentColumns[i])}})
 			}
-			links = append(links, link{key, c, Column{parent, parent.Column(key.ParentColumns[i])}})
 		}
 	}
 	return links, nil
@@ -113,10 +111,32 @@ func (g *Graph) group(c Column) ([]Column, error) {
 	return columns, nil
 }
 
+// copyObstacles returns why MySQL could not copy a table with its foreign keys.
+func (g *Graph) copyObstacles(t *catalog.Table) ([]string, error) {
+	obstacles, err := t.BadDates()
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range t.ForeignKeys {
+		parent, err := g.Table(t.Reader, key.Parent)
+		if err != nil {
+			return nil, err
+		}
+		obstacle, err := t.WhyNotAdd(key, parent)
+		if err != nil {
+			return nil, err
+		}
+		if obstacle != "" {
+			obstacles = append(obstacles, obstacle)
+		}
+	}
+	return obstacles, nil
+}
+
 func indexOf(names []string, c Column) int {
 	return slices.IndexFunc(names, func(name string) bool { return c.Table.Column(name) == c.Column })
 }
 
-func alter(t *catalog.Table, clauses []string) string {
-	return "ALTER TABLE " + t.Name + " " + strings.Join(clauses, ", ")
+func alter(target string, clauses []string) string {
+	return "ALTER TABLE " + target + " " + strings.Join(clauses, ", ")
 }

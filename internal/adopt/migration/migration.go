@@ -1,5 +1,5 @@
 // Package migration writes the SQL that makes live tables ready for generated ids.
-// It knows tables and columns, and no models.
+// It knows tables and columns, and no models. It leaves out a column that has an obstacle, and says why.
 package migration
 
 import (
@@ -40,98 +40,130 @@ type change struct {
 	newFiller table.Filler
 }
 
-// Plan widens the columns that hold 64-bit ids, and takes the database's own
+// Plan widens the columns that are too narrow for their ids, and takes the database's own
 // counters from those that gormid fills.
-func (g *Graph) Plan(s *server.Server, holders, filled []Column) (plan Plan, err error) {
+func (g *Graph) Plan(s *server.Server, narrow, filled []Column) (plan Plan, err error) {
 	if s.LooseTypes { // nothing is too narrow there, and a key cannot be altered
 		return plan, nil
 	}
-	p := planner{Graph: g, Plan: &plan, server: s, types: map[Column]string{}}
-	before, err := p.widen(holders)
-	if err != nil {
-		return plan, err
+	p := planner{Graph: g, server: s, types: map[Column]string{}, obstacles: map[*catalog.Table][]string{}}
+	for _, c := range narrow {
+		if err := p.widen(c); err != nil {
+			return plan, err
+		}
 	}
-	var after []change
 	for _, c := range filled {
-		if c.Filler == table.IdentityAlways && c.Table.Obstacle == "" {
-			before = slices.DeleteFunc(before, func(other change) bool { return other.Column == c })
-			before = append(before, change{c, p.typeOf(c), table.Identity})
-		}
-		if c.Filler.Counts() && !slices.Contains(p.stuck, c) {
-			if group, err := p.alteredWith(c); err != nil {
-				return plan, err
-			} else if p.allows(c, group, func(c Column) string { return c.Table.Obstacle }) {
-				after = append(after, change{c, p.typeOf(c), table.None})
-			}
+		if err := p.takeCounter(c); err != nil {
+			return plan, err
 		}
 	}
+	plan.Skipped = p.skipped
 	if s.Family == server.Postgres {
-		plan.Before, plan.After = postgresBefore(before), postgresAfter(after)
-	} else if plan.Before, err = g.mysql(before); err == nil {
-		plan.After, err = g.mysql(after)
+		plan.Before, plan.After = postgresBefore(p.before), postgresAfter(p.after)
+	} else if plan.Before, err = g.mysql(p.before); err == nil {
+		plan.After, err = g.mysql(p.after)
 	}
 	if len(p.types) > 0 {
-		plan.Before.Notes = append(plan.Before.Notes, "If the old code has narrow fields, keep it from calling AutoMigrate, which would narrow these columns again.")
+		plan.Before.Notes = append(plan.Before.Notes, "if the old code has narrow fields, keep it from calling AutoMigrate, which would narrow these columns again")
 	}
-	if len(after) > 0 {
-		plan.After.Notes = append(plan.After.Notes, "From then on, every INSERT must give an id. gormid gives none to raw SQL, to a map with no Model, or on a handle without the plugin.")
+	if len(p.after) > 0 {
+		plan.After.Notes = append(plan.After.Notes,
+			"from then on, every INSERT must give an id; gormid gives none to raw SQL, to a map with no Model, or on a handle without the plugin")
 	}
 	return plan, err
 }
 
 type planner struct {
 	*Graph
-	*Plan
-	server *server.Server
-	types  map[Column]string // of the columns that are widened
-	stuck  []Column          // those that should be, and cannot
-}
-
-func (p *planner) widen(holders []Column) (changes []change, err error) {
-	for _, c := range holders {
-		if Wider(p.typeOf(c)) == "" || slices.Contains(p.stuck, c) {
-			continue
-		}
-		group, err := p.alteredWith(c)
-		if err != nil {
-			return nil, err
-		}
-		if !p.allows(c, group, func(c Column) string { return cmp.Or(c.Table.Obstacle, c.Obstacle) }) {
-			p.stuck = append(p.stuck, group...)
-			continue
-		}
-		for _, c := range group {
-			if wider := Wider(p.typeOf(c)); wider != "" {
-				p.types[c], changes = wider, append(changes, change{c, wider, c.Filler})
-			}
-		}
-	}
-	return changes, nil
+	server        *server.Server
+	before, after []change
+	skipped       []Skip
+	types         map[Column]string // of the columns that are widened
+	stuck         []Column          // those that should be, and cannot
+	obstacles     map[*catalog.Table][]string
 }
 
 func (p *planner) typeOf(c Column) string { return cmp.Or(p.types[c], c.Type) }
 
-// alteredWith returns the columns that a change to c involves, c among them.
-func (p *planner) alteredWith(c Column) ([]Column, error) {
-	if !p.server.MatchesKeyTypes {
-		return []Column{c}, nil
+func (p *planner) widen(c Column) (err error) {
+	if Wider(p.typeOf(c)) == "" || slices.Contains(p.stuck, c) {
+		return nil
 	}
-	return p.group(c)
-}
-
-// allows reports whether nothing in the group is in the way of a change to c.
-func (p *planner) allows(c Column, group []Column, obstacleOf func(Column) string) bool {
-	skipped := len(p.Skipped)
-	for _, other := range group {
-		switch obstacle := obstacleOf(other); {
-		case obstacle == "":
-		case other == c:
-			p.Skipped = append(p.Skipped, Skip{c, obstacle})
-		default:
-			p.Skipped = append(p.Skipped, Skip{c, fmt.Sprintf("a foreign key ties it to column %s of %s, where %s", other.Name, other.Table.Name, obstacle)})
+	group := []Column{c}
+	if p.server.MatchesKeyTypes {
+		if group, err = p.group(c); err != nil {
+			return err
 		}
 	}
-	return len(p.Skipped) == skipped
+	if ok, err := p.allows(c, group, func(other Column) []string { return other.TypeObstacles }); !ok {
+		p.stuck = append(p.stuck, group...)
+		return err
+	}
+	for _, c := range group {
+		if wider := Wider(p.typeOf(c)); wider != "" {
+			p.types[c], p.before = wider, append(p.before, change{c, wider, c.Filler})
+		}
+	}
+	return nil
+}
+
+func (p *planner) takeCounter(c Column) (err error) {
+	if c.Filler == table.IdentityAlways && c.Table.Obstacles == nil {
+		p.before = slices.DeleteFunc(p.before, func(other change) bool { return other.Column == c })
+		p.before = append(p.before, change{c, p.typeOf(c), table.Identity})
+	}
+	if !c.Filler.Counts() || slices.Contains(p.stuck, c) {
+		return nil
+	}
+	var referrers []Column // whose foreign keys are dropped meanwhile
+	if p.server.MatchesKeyTypes {
+		if referrers, err = p.Referrers(c); err != nil {
+			return err
+		}
+	}
+	ok, err := p.allows(c, list.Add([]Column{c}, referrers...), func(other Column) []string {
+		if other != c {
+			return nil
+		}
+		return c.FillerObstacles
+	})
+	if ok {
+		p.after = append(p.after, change{c, p.typeOf(c), table.None})
+	}
+	return err
+}
+
+// allows reports whether nothing in the group or its tables is in the way of a change to c.
+func (p *planner) allows(c Column, group []Column, obstaclesOf func(Column) []string) (bool, error) {
+	skipped := len(p.skipped)
+	for _, other := range group {
+		ofTable, err := p.obstaclesOf(other.Table)
+		if err != nil {
+			return false, err
+		}
+		for _, obstacle := range slices.Concat(ofTable, obstaclesOf(other)) {
+			if other != c {
+				obstacle = fmt.Sprintf("a foreign key ties it to column %s of %s, where %s", other.Name, other.Table.Name, obstacle)
+			}
+			p.skipped = append(p.skipped, Skip{c, obstacle})
+		}
+	}
+	return len(p.skipped) == skipped, nil
+}
+
+func (p *planner) obstaclesOf(t *catalog.Table) ([]string, error) {
+	if t.Obstacles != nil || p.server.Family != server.MySQL {
+		return t.Obstacles, nil
+	}
+	obstacles, isKnown := p.obstacles[t]
+	if !isKnown {
+		var err error
+		if obstacles, err = p.copyObstacles(t); err != nil {
+			return nil, fmt.Errorf("reading the rows of %s: %w", t.Name, err)
+		}
+		p.obstacles[t] = obstacles
+	}
+	return obstacles, nil
 }
 
 // digits is the length of the longest int64, without a sign.

@@ -59,12 +59,11 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 		w.write(t, w.restore(t))
 	}
 
-	stage = Stage{w.statements, []string{"A statement with MODIFY or ADD CONSTRAINT copies its table, and blocks writes to it until it ends. Reads go on."}}
+	stage = Stage{w.statements, []string{"a statement with MODIFY or ADD CONSTRAINT copies its table, and blocks writes to it until it ends; reads go on"}}
 	if paused != nil {
 		stage.Notes = append(stage.Notes,
-			"Foreign keys are dropped and added again. From the first statement to the last, pause all writes to "+strings.Join(paused, ", ")+".",
-			"ADD CONSTRAINT fails if a row refers to one that is gone. A rehearsal on a copy finds such rows.",
-			"If a statement fails, mend the cause and go on from there. A new report would not know the keys that were dropped.")
+			"foreign keys are dropped and added again; from the first statement to the last, pause all writes to "+strings.Join(paused, ", "),
+			"save this list before you run it; if a statement fails, mend the cause and go on from there, since a new report would not know the dropped keys")
 	}
 	return stage, nil
 }
@@ -106,7 +105,7 @@ func (w *mysqlWriter) restore(t *catalog.Table) (clauses []string) {
 
 func (w *mysqlWriter) write(t *catalog.Table, clauses []string) {
 	if len(clauses) > 0 {
-		w.statements = append(w.statements, alter(t, clauses))
+		w.statements = append(w.statements, alter(t.Name, clauses))
 	}
 }
 

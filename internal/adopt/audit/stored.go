@@ -3,13 +3,38 @@ package audit
 import (
 	"fmt"
 	"reflect"
+	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
+	"github.com/gormid/gormid/internal/table"
 )
+
+// warnOfHigherIDs finds stored ids that new snowflakes would sort before, and one day meet.
+func (s *survey) warnOfHigherIDs() error {
+	for _, m := range s.models {
+		for _, c := range s.resolve(m).Columns {
+			live, exists := s.live[c.Field]
+			if !exists || c.Tag != model.SnowflakeTag || table.ParseType(live.Type, s.server.Family).Class != table.Numeric {
+				continue
+			}
+			limit := c.Layout.MinID(time.Now().Add(24 * time.Hour)) // No clock is that far ahead.
+			found, err := live.Table.Reader.Records(fmt.Sprintf("SELECT 1 FROM %s WHERE %s > %d LIMIT 1",
+				live.Table.Name, s.server.Family.Quote(live.Name), limit))
+			if err != nil {
+				return err
+			}
+			if len(found) > 0 {
+				s.warn(c.Field, "column %s of %s has ids above those that this layout makes today, so new rows sort before old ones, "+
+					"and may one day meet their ids; use the layout that made them, or one with an earlier epoch", live.Name, live.Table.Name)
+			}
+		}
+	}
+	return nil
+}
 
 // shardPage is how many rows are read at a time.
 const shardPage = 2000
