@@ -5,8 +5,7 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/gormid/gormid/internal/excerpt"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/shardkey"
 )
@@ -25,9 +24,9 @@ func (n Shards) Of(key any) (int, error) {
 	if n < 1 {
 		return 0, fmt.Errorf("gormid: Shards is %d; it must be at least 1", n)
 	}
-	if text := rows.Unwrap(reflect.ValueOf(key)); text.Kind() == reflect.String && kind.IsKnownText(text.String()) {
+	if text := rows.Unwrap(reflect.ValueOf(key)); text.Kind() == reflect.String && idtext.IsPrefixed(text.String()) {
 		return 0, fmt.Errorf("gormid: choosing a shard: %s is an id's text, which is on another shard than that id; pass the parsed id",
-			excerpt.Quote(text.String()))
+			idtext.Excerpt(text.String()))
 	}
 	shard, err := shardkey.Of(reflect.ValueOf(key), int64(n))
 	if err != nil {

@@ -23,14 +23,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gormid/gormid/internal/base32"
-	"github.com/gormid/gormid/internal/excerpt"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // ErrInvalid is wrapped by the error for a token that is mistyped, made up, or
 // made with another label or an unknown key. Such an error is a types.ErrInvalid too.
-var ErrInvalid = kind.Invalid(errors.New("opaque: invalid token"))
+var ErrInvalid = idtext.Invalid(errors.New("opaque: invalid token"))
 
 var errNoCodec = errors.New("opaque: no Codec; make one with opaque.New before ids are encoded or decoded")
 
@@ -73,8 +71,8 @@ func (c *Codec) Encode(id int64) string {
 	copy(block[8:], c.check[:])
 	c.keys[0].Encrypt(block[:], block[:])
 
-	var token [base32.Len128]byte
-	base32.Put128(&token, binary.BigEndian.Uint64(block[:]), binary.BigEndian.Uint64(block[8:]))
+	var token [idtext.Len128]byte
+	idtext.Put128(&token, binary.BigEndian.Uint64(block[:]), binary.BigEndian.Uint64(block[8:]))
 	return string(token[:])
 }
 
@@ -83,17 +81,17 @@ func (c *Codec) Decode(token string) (int64, error) {
 	if !c.hasKeys() {
 		return 0, errNoCodec
 	}
-	if id, ok := c.decode(token, base32.UpperCase); ok {
+	if id, ok := c.decode(token, idtext.UpperCase); ok {
 		return id, nil
 	}
-	return 0, fmt.Errorf("%w: %s is no %s id", ErrInvalid, excerpt.Quote(token), c.label)
+	return 0, fmt.Errorf("%w: %s is no %s id", ErrInvalid, idtext.Excerpt(token), c.label)
 }
 
-func (c *Codec) decode(token string, allowed base32.Flaws) (id int64, ok bool) {
-	if len(token) != base32.Len128 {
+func (c *Codec) decode(token string, allowed idtext.Flaws) (id int64, ok bool) {
+	if len(token) != idtext.Len128 {
 		return 0, false
 	}
-	hi, lo, flaws := base32.Parse128(token)
+	hi, lo, flaws := idtext.Parse128(token)
 	if flaws&^allowed != 0 {
 		return 0, false
 	}

@@ -14,10 +14,8 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/base32"
-	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/idfield"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/types"
 )
 
@@ -53,7 +51,7 @@ func (id ID[K]) String() string {
 	case !id.codec().hasKeys():
 		return "<opaque id with no codec>"
 	}
-	return string(kind.Of[K]().Prefix) + id.codec().Encode(int64(id))
+	return string(idtext.KindOf[K]().Prefix) + id.codec().Encode(int64(id))
 }
 
 // IsZero reports whether the id is 0.
@@ -64,7 +62,7 @@ func (id ID[K]) Compare(other ID[K]) int { return cmp.Compare(id, other) }
 
 // MarshalText returns the token. It fails if the Kind has a bad prefix, or no codec yet.
 func (id ID[K]) MarshalText() ([]byte, error) {
-	if err := kind.Of[K]().Err; err != nil {
+	if err := idtext.KindOf[K]().Err; err != nil {
 		return nil, fmt.Errorf("opaque: %w", err)
 	}
 	if id != 0 && !id.codec().hasKeys() {
@@ -82,21 +80,21 @@ func (id *ID[K]) UnmarshalParam(param string) error {
 		*id = 0
 		return nil
 	}
-	n, err := decodeKind(kind.Of[K](), id.codec(), param)
+	n, err := decodeKind(idtext.KindOf[K](), id.codec(), param)
 	if err == nil {
 		*id = ID[K](n)
 	}
 	return err
 }
 
-func decodeKind(k *kind.Kind, c *Codec, text string) (int64, error) {
+func decodeKind(k *idtext.Kind, c *Codec, text string) (int64, error) {
 	if k.Err != nil {
 		return 0, fmt.Errorf("opaque: %w", k.Err)
 	}
 	if k.Prefix == "" || !c.hasKeys() {
 		return c.Decode(text)
 	}
-	allowed := base32.UpperCase // in the bare tokens that were given out before the prefix
+	allowed := idtext.UpperCase // in the bare tokens that were given out before the prefix
 	token, prefixed := strings.CutPrefix(text, string(k.Prefix))
 	if prefixed {
 		allowed = 0
@@ -104,7 +102,7 @@ func decodeKind(k *kind.Kind, c *Codec, text string) (int64, error) {
 	if id, ok := c.decode(token, allowed); ok {
 		return id, nil
 	}
-	return 0, fmt.Errorf("%w: %s is no %s id; want %q and then a token, in lower case", ErrInvalid, excerpt.Quote(text), c.label, k.Prefix)
+	return 0, fmt.Errorf("%w: %s is no %s id; want %q and then a token, in lower case", ErrInvalid, idtext.Excerpt(text), c.label, k.Prefix)
 }
 
 // MarshalGQL writes the token as a GraphQL string, for gqlgen. It cannot return
@@ -149,8 +147,8 @@ func (id ID[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
 
 // QueryClauses is like [types.ID.QueryClauses].
 func (ID[K]) QueryClauses(field *schema.Field) []clause.Interface {
-	if k := kind.Of[K](); k.Prefix != "" || k.Err != nil { // Check has always let other kinds refer to each other.
-		kind.Declare[ID[K], K]()
+	if k := idtext.KindOf[K](); k.Prefix != "" || k.Err != nil { // Check has always let other kinds refer to each other.
+		idtext.DeclareKind[ID[K], K]()
 	}
 	idfield.Adapt[ID[K]](field)
 	return nil

@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 const (
@@ -245,7 +245,7 @@ func (a *Allocator) isClosed() bool { return a.life.Err() != nil }
 
 func checkName(name string) error {
 	if name == "" || utf8.RuneCountInString(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
-		return fmt.Errorf("segment: invalid counter name %s: want 1 to %d characters of text", excerpt.Quote(name), maxNameLength)
+		return fmt.Errorf("segment: invalid counter name %s: want 1 to %d characters of text", idtext.Excerpt(name), maxNameLength)
 	}
 	return nil
 }

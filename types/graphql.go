@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // MarshalGQL writes the id as a GraphQL string, which makes ID a gqlgen scalar.
@@ -33,7 +33,7 @@ func writeQuoted(w io.Writer, text string) { _, _ = io.WriteString(w, `"`+text+`
 func unmarshalGQL(dst json.Unmarshaler, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
-		return kind.Invalid(fmt.Errorf("types: cannot read a GraphQL value of type %T as an id: %w", value, err))
+		return idtext.Invalid(fmt.Errorf("types: cannot read a GraphQL value of type %T as an id: %w", value, err))
 	}
 	return dst.UnmarshalJSON(data)
 }

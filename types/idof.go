@@ -11,7 +11,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/idfield"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // IDOf is an [ID] for one kind of thing, so that the compiler keeps it apart from
@@ -26,12 +26,12 @@ type IDOf[K any] int64
 func ParseIDOf[K any](s string) (IDOf[K], error) { return parseIDOf[K](s) }
 
 func parseIDOf[K any, T string | []byte](s T) (IDOf[K], error) {
-	k := kind.Of[K]()
+	k := idtext.KindOf[K]()
 	if isPlain(k) {
 		id, err := parseID(s)
 		return IDOf[K](id), err
 	}
-	id, err := kind.ParseInteger(k.Prefix, s)
+	id, err := idtext.ParseInteger(k.Prefix, s)
 	if err = cmp.Or(k.Err, err); err != nil {
 		return 0, ours(err)
 	}
@@ -40,7 +40,7 @@ func parseIDOf[K any, T string | []byte](s T) (IDOf[K], error) {
 
 // String returns the id's text. If K's prefix is bad, which the marshalers report, that is an ID's text.
 func (id IDOf[K]) String() string {
-	if prefix := kind.Of[K]().Prefix; prefix != "" {
+	if prefix := idtext.KindOf[K]().Prefix; prefix != "" {
 		return string(prefix.AppendInteger(make([]byte, 0, 64), int64(id)))
 	}
 	return ID(id).String()
@@ -54,7 +54,7 @@ func (id IDOf[K]) Compare(other IDOf[K]) int { return ID(id).Compare(ID(other)) 
 
 // AppendText appends the id's text.
 func (id IDOf[K]) AppendText(b []byte) ([]byte, error) {
-	k := kind.Of[K]()
+	k := idtext.KindOf[K]()
 	if k.Prefix != "" {
 		return k.Prefix.AppendInteger(b, int64(id)), nil
 	}
@@ -76,7 +76,7 @@ func (id IDOf[K]) MarshalJSON() ([]byte, error) { return quoted(id) }
 
 // UnmarshalJSON is like [ID.UnmarshalJSON], but reads no number if K has a prefix.
 func (id *IDOf[K]) UnmarshalJSON(data []byte) error {
-	if isPlain(kind.Of[K]()) {
+	if isPlain(idtext.KindOf[K]()) {
 		return (*ID)(id).UnmarshalJSON(data)
 	}
 	return unmarshalPrefixedJSON(id, data, parseIDOf[K, []byte])
@@ -114,7 +114,7 @@ func (id IDOf[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
 
 // QueryClauses is like [ID.QueryClauses]. It also makes GORM read prefixed text wherever it knows the column.
 func (IDOf[K]) QueryClauses(field *schema.Field) []clause.Interface {
-	kind.Declare[IDOf[K], K]()
+	idtext.DeclareKind[IDOf[K], K]()
 	idfield.Adapt[IDOf[K]](field)
 	return nil
 }

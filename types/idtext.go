@@ -6,8 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/gormid/gormid/internal/excerpt"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // parseID does not use strconv.ParseInt, whose errors repeat the whole input and
@@ -41,7 +40,7 @@ func parseID[T string | []byte](s T) (ID, error) {
 }
 
 func badID[T string | []byte](s T, reason string) error {
-	return kind.Invalid(errors.New("types: invalid id " + excerpt.Quote(s) + ": " + reason))
+	return idtext.Invalid(errors.New("types: invalid id " + idtext.Excerpt(s) + ": " + reason))
 }
 
 // format returns the id's digits, which it writes in buffer. Snowflakes have 17

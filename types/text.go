@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // ErrInvalid is wrapped by every refusal of an id's text: by a parser or an unmarshaler, also
 // of package opaque, and by a statement that is given the text. An API can answer 400 or 404 to it.
-var ErrInvalid = kind.ErrInvalid
+var ErrInvalid = idtext.ErrInvalid
 
 // parseInto stores the parsed text in *dst, and leaves *dst unchanged on an error.
 func parseInto[V any, T string | []byte](dst *V, text T, parse func(T) (V, error)) error {

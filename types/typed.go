@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // isPlain reports whether the ids of a kind have the text of the plain types.
-func isPlain(k *kind.Kind) bool { return k.Prefix == "" && k.Err == nil }
+func isPlain(k *idtext.Kind) bool { return k.Prefix == "" && k.Err == nil }
 
 func ours(err error) error {
 	if err == nil {

@@ -12,7 +12,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/idfield"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // UUIDOf is a [UUID] for one kind of thing, as [IDOf] is an ID.
@@ -26,12 +26,12 @@ type UUIDOf[K any] [16]byte
 func ParseUUIDOf[K any](s string) (UUIDOf[K], error) { return parseUUIDOf[K](s) }
 
 func parseUUIDOf[K any, T string | []byte](s T) (UUIDOf[K], error) {
-	k := kind.Of[K]()
+	k := idtext.KindOf[K]()
 	if isPlain(k) {
 		u, err := parseUUID(s)
 		return UUIDOf[K](u), err
 	}
-	u, err := kind.ParseUUID(k.Prefix, s)
+	u, err := idtext.ParseUUID(k.Prefix, s)
 	if err = cmp.Or(k.Err, err); err != nil {
 		return UUIDOf[K]{}, ours(err)
 	}
@@ -40,7 +40,7 @@ func parseUUIDOf[K any, T string | []byte](s T) (UUIDOf[K], error) {
 
 // String returns the id's text. If K's prefix is bad, which the marshalers report, that is a UUID's text.
 func (u UUIDOf[K]) String() string {
-	if prefix := kind.Of[K]().Prefix; prefix != "" {
+	if prefix := idtext.KindOf[K]().Prefix; prefix != "" {
 		return string(prefix.AppendUUID(make([]byte, 0, 64), u))
 	}
 	return UUID(u).String()
@@ -60,7 +60,7 @@ func (u UUIDOf[K]) Time() (time.Time, bool) { return UUID(u).Time() }
 
 // AppendText appends the id's text.
 func (u UUIDOf[K]) AppendText(b []byte) ([]byte, error) {
-	k := kind.Of[K]()
+	k := idtext.KindOf[K]()
 	if k.Prefix != "" {
 		return k.Prefix.AppendUUID(b, u), nil
 	}
@@ -84,7 +84,7 @@ func (u UUIDOf[K]) MarshalJSON() ([]byte, error) { return quoted(u) }
 
 // UnmarshalJSON reads a string as UnmarshalText does. Null changes nothing.
 func (u *UUIDOf[K]) UnmarshalJSON(data []byte) error {
-	if isPlain(kind.Of[K]()) {
+	if isPlain(idtext.KindOf[K]()) {
 		return (*UUID)(u).UnmarshalJSON(data)
 	}
 	return unmarshalPrefixedJSON(u, data, parseUUIDOf[K, []byte])
@@ -122,7 +122,7 @@ func (u UUIDOf[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
 
 // QueryClauses is like [IDOf.QueryClauses].
 func (UUIDOf[K]) QueryClauses(field *schema.Field) []clause.Interface {
-	kind.Declare[UUIDOf[K], K]()
+	idtext.DeclareKind[UUIDOf[K], K]()
 	idfield.Adapt[UUIDOf[K]](field)
 	return nil
 }

@@ -5,8 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/gormid/gormid/internal/excerpt"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/uuidbin"
 )
 
@@ -74,7 +73,7 @@ func isStoredHex[T string | []byte](s T) bool {
 }
 
 func badUUID[T string | []byte](s T) error {
-	return kind.Invalid(errors.New("types: invalid UUID " + excerpt.Quote(s) + ": want 32 hex digits, grouped 8-4-4-4-12 or not at all"))
+	return idtext.Invalid(errors.New("types: invalid UUID " + idtext.Excerpt(s) + ": want 32 hex digits, grouped 8-4-4-4-12 or not at all"))
 }
 
 // format writes the canonical form.
@@ -110,5 +109,5 @@ func unmarshalUUIDJSON[U ~[16]byte](dst *U, data []byte, parse func([]byte) (U, 
 	if string(data) == "null" {
 		return nil
 	}
-	return kind.Invalid(errors.New("types: invalid UUID " + excerpt.Quote(data) + ": want a JSON string"))
+	return idtext.Invalid(errors.New("types: invalid UUID " + idtext.Excerpt(data) + ": want a JSON string"))
 }

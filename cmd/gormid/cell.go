@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -10,14 +9,8 @@ import (
 // frame matches a blank, and what mysql, psql and Excel put around a column.
 var frame = regexp.MustCompile(`^([-+]{2,}|\(\d+ rows?\)|\d+ rows? in set\b.*|sep=?|)$`)
 
-var colour = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
-
-// clean strips a terminal's colours, spaces, invisible marks, quotes, empty cells and Excel's ="…".
-// It strips bytes that are no text too, unless the cell has nothing else to report.
-func clean(cell string) string {
-	cell = strings.TrimFunc(colour.ReplaceAllString(cell, ""), isPadding)
-	return cmp.Or(strings.TrimFunc(cell, func(r rune) bool { return isPadding(r) || r == unicode.ReplacementChar }), cell)
-}
+// clean strips spaces, invisible marks, quotes, empty cells and Excel's ="…".
+func clean(cell string) string { return strings.TrimFunc(cell, isPadding) }
 
 func isPadding(r rune) bool {
 	return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Quotation_Mark) || strings.ContainsRune("`=,;|", r)

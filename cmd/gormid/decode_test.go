@@ -57,7 +57,7 @@ func TestDecodeReadsPrefixedIDs(t *testing.T) {
 func TestAPastedColumnDecodesAsACleanOne(t *testing.T) {
 	inputs := []string{
 		"A\nB", "\ufeffA\r\nB\r\n", "A\rB\r", "\n  A \t\n\n\u00a0B\u200b\n\n", `"A"` + "\n'B'\n", "“A”,\n`B`;;\n", `="A"` + "\n'B\n",
-		"\x1b[01;31mA\x1b[m\x1b[K\nB", "id\nA\nB\n", "\ufeff\"Order ID\"\r\nA\r\nB\r\n", "订单号\nA\nB\n", "sep=;\nuser_id2\nA\nB\n\x1a",
+		"id\nA\nB\n", "\ufeff\"Order ID\"\r\nA\r\nB\r\n", "订单号\nA\nB\n", "sep=;\nuser_id2\nA\nB\n\x1a",
 		"+----+\n| id |\n+----+\n| A |\n| B |\n+----+\n2 rows in set (0.00 sec)\n", " id\n----\n A\n B\n(2 rows)\n",
 		"0x1565A11F6217A000\n0x017F22E279B07CC398C4DC0C0C07398F\n", "0A\n\\x017f22e279b07cc398c4dc0c0c07398f\n",
 	}
@@ -70,9 +70,6 @@ func TestAPastedColumnDecodesAsACleanOne(t *testing.T) {
 			wide, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(input)
 			check.Must(t, err)
 			check.Equal(t, gormid(wide, "decode", "--json"), result{out: tweetJSON + v7JSON})
-			if input[0] < 0x80 {
-				check.Equal(t, gormid(wide[2:], "decode", "--json"), result{out: tweetJSON + v7JSON})
-			}
 		}
 	}
 	check.Equal(t, gormid("order_id\n", "decode"), result{})
@@ -87,7 +84,6 @@ func TestABadLineIsReportedAndTheRestDecode(t *testing.T) {
 		check.Equal(t, r, result{tweetJSON + v7JSON, r.err, exitFailure})
 		wantMatch(t, r.err, "^gormid decode: line 2: .*"+want+`.*\n.*line 5: "NULL".*\n.*2 of 4`)
 	}
-	wantMatch(t, gormid("1\x00\r\x00\n\x00x\x00", "decode").err, `line 2: "x"`)
 	wantMatch(t, gormid("nonsense\n", "decode").err, "line 1")
 	wantMatch(t, gormid("", "decode", "--layout", "jssafe", "1", tweet).err, "argument 2: .* 53 bits")
 }

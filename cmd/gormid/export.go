@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 const separators = ",;\t|"
@@ -86,7 +86,7 @@ func (e *export) tryHeader(line string) (bool, error) {
 	}
 	e.header, e.column = header, slices.IndexFunc(header, matches)
 	if slices.ContainsFunc(header[e.column+1:], matches) {
-		return false, fmt.Errorf("line %d has two columns named %s; rename one of them", e.rowNumber, excerpt.Quote(e.name))
+		return false, fmt.Errorf("line %d has two columns named %s; rename one of them", e.rowNumber, idtext.Excerpt(e.name))
 	}
 	return true, nil
 }
@@ -95,7 +95,7 @@ func (e *export) missingColumn() error {
 	if e.guess == "" {
 		return errors.New("the input is empty, so it has no such column")
 	}
-	return fmt.Errorf("no line has a column named %s between commas, semicolons, tabs or bars; the header may be %.200q", excerpt.Quote(e.name), e.guess)
+	return fmt.Errorf("no line has a column named %s between commas, semicolons, tabs or bars; the header may be %.200q", idtext.Excerpt(e.name), e.guess)
 }
 
 // readCell returns the column's cell of the row that begins with line.
@@ -126,7 +126,7 @@ func (e *export) completeRow(line string) (string, error) {
 			return "", err
 		}
 		row = append(append(row, '\n'), line...)
-		if endsInQuotes(`"`+line, e.separator) {
+		if hasNoEnd := !strings.Contains(strings.ReplaceAll(line, `""`, ""), `"`); hasNoEnd || endsInQuotes(`"`+line, e.separator) {
 			continue
 		}
 		if _, err := parseCSV(string(row), e.separator); err != nil {
@@ -138,6 +138,9 @@ func (e *export) completeRow(line string) (string, error) {
 }
 
 func endsInQuotes(line string, separator rune) bool {
+	if !strings.Contains(line, `"`) {
+		return false
+	}
 	if _, err := parseCSV(line, separator); !errors.Is(err, csv.ErrQuote) {
 		return false
 	}

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gormid/gormid/internal/base32"
-	"github.com/gormid/gormid/internal/excerpt"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/shardkey"
 	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
@@ -58,7 +56,7 @@ func (r reading) inspect(text string) (facts, error) {
 			return facts{}, err
 		}
 		if u, err := types.ParseUUID(plain); err == nil && !u.IsZero() && !isOfKnownVersion(u) {
-			return facts{}, fmt.Errorf("%s is no UUID of a known version; it may be an opaque token, which only its key can decode", excerpt.Quote(text))
+			return facts{}, fmt.Errorf("%s is no UUID of a known version; it may be an opaque token, which only its key can decode", idtext.Excerpt(text))
 		}
 		f, err := r.inspect(plain)
 		f.Prefix = match[1]
@@ -79,16 +77,16 @@ func (r reading) inspect(text string) (facts, error) {
 	case shortHex.MatchString(text):
 		digits, base = text[2:], 16
 	case scientific.MatchString(text):
-		return facts{}, fmt.Errorf("a spreadsheet rounded this id to %s, and its digits are lost; export the column as text", excerpt.Quote(text))
+		return facts{}, fmt.Errorf("a spreadsheet rounded this id to %s, and its digits are lost; export the column as text", idtext.Excerpt(text))
 	case floating.MatchString(text):
-		return facts{}, fmt.Errorf("%s was a floating-point number, which may have changed its last digits; export the column as text", excerpt.Quote(text))
+		return facts{}, fmt.Errorf("%s was a floating-point number, which may have changed its last digits; export the column as text", idtext.Excerpt(text))
 	case !decimal.MatchString(text):
-		return facts{}, fmt.Errorf("%s is neither a snowflake (digits only) nor a UUID", excerpt.Quote(text))
+		return facts{}, fmt.Errorf("%s is neither a snowflake (digits only) nor a UUID", idtext.Excerpt(text))
 	}
 	width := layout.TimeBits + layout.NodeBits + layout.SequenceBits + layout.ShardBits
 	id, err := strconv.ParseUint(digits, base, width)
 	if err != nil {
-		return facts{}, fmt.Errorf("%s does not fit in the layout's %d bits", excerpt.Quote(text), width)
+		return facts{}, fmt.Errorf("%s does not fit in the layout's %d bits", idtext.Excerpt(text), width)
 	}
 	p := layout.Decode(int64(id))
 	if r.shards > 0 {
@@ -102,15 +100,15 @@ func (r reading) inspect(text string) (facts, error) {
 
 // withoutPrefix returns the text that SQL knows a prefixed id by.
 func withoutPrefix(text, name string) (string, error) {
-	prefix, err := kind.NewPrefix(name)
+	prefix, err := idtext.NewPrefix(name)
 	if err != nil {
 		return "", err
 	}
-	if len(text)-len(prefix) > (base32.Len64+base32.Len128)/2 {
-		u, err := kind.ParseUUID(prefix, text)
+	if len(text)-len(prefix) > (idtext.Len64+idtext.Len128)/2 {
+		u, err := idtext.ParseUUID(prefix, text)
 		return types.UUID(u).String(), err
 	}
-	id, err := kind.ParseInteger(prefix, text)
+	id, err := idtext.ParseInteger(prefix, text)
 	return strconv.FormatUint(uint64(id), 10), err
 }
 

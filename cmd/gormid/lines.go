@@ -42,9 +42,6 @@ func (l *lines) next() (string, error) {
 		if err != nil && (!errors.Is(err, io.EOF) || len(l.line) == 0) {
 			return "", err
 		}
-		if err == nil && b == 0 { // NUL is invisible, and must not part a CR from its LF
-			continue
-		}
 		secondHalf := l.afterCR && b == '\n'
 		l.afterCR = b == '\r'
 		switch {

@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/snowflake"
 	"github.com/gormid/gormid/types"
 	"github.com/gormid/gormid/uuidbin"
@@ -25,13 +25,13 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 	flags.IntVar(count, "n", 1, "the same `NUMBER` as --count")
 	node := flags.Int("node", 0, "a fixed `NODE` that nothing else uses, instead of a lease")
 	var (
-		prefix kind.Prefix
+		prefix idtext.Prefix
 		shards int
 	)
 	shard := flags.Int("shard", 0, "make snowflakes that fall on this `SHARD` of --shards")
 	shardsFlag(flags, &shards)
 	flags.Func("prefix", "write prefixed ids that start with this `NAME` and an underscore", func(name string) (err error) {
-		prefix, err = kind.NewPrefix(name)
+		prefix, err = idtext.NewPrefix(name)
 		return err
 	})
 
@@ -104,7 +104,7 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 // snowflakes is what the flags ask of a generator.
 type snowflakes struct {
 	count         int
-	prefix        kind.Prefix
+	prefix        idtext.Prefix
 	shard, shards int
 }
 

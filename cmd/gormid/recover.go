@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gormid/gormid/internal/lease"
+	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/sqltable"
 )
 
@@ -109,7 +110,7 @@ func recoverCounters(ctx context.Context, out io.Writer, db *sql.DB, name string
 		}
 		return err
 	}, stored)
-	if sqltable.IsMissing(err) {
+	if server.IsMissingTable(err) {
 		return fmt.Errorf("%w: there is no table %s; check --segment-table, or if it was lost, "+
 			"Advance each counter past the highest id that was issued", errNothingToRecover, name)
 	} else if err != nil {

@@ -10,9 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/idfield"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
 	"github.com/gormid/gormid/types"
@@ -157,11 +156,11 @@ func (p *place) byTable(text string) (any, error) {
 	if bytes := p.parseAsField(text); bytes != nil {
 		return bytes, nil
 	}
-	if p.hasRows || p.server.LooseTypes && p.field != nil && p.isOwn && p.sendsText() {
+	if p.hasRows || p.server.KeepsAnyValue && p.field != nil && p.isOwn && p.sendsText() {
 		return nil, nil // SQLite keeps that text in a column of any type.
 	}
 	// A model with no id type may be searched for any text, as in "id = ? OR name = ?".
-	isUnrelated := p.field != nil && p.isOwn && !idfield.IsAdapted(p.field.Schema) && kind.WithPrefixOf(text) == nil
+	isUnrelated := p.field != nil && p.isOwn && !idfield.IsAdapted(p.field.Schema) && idtext.TypesWithPrefixOf(text) == nil
 	u, err := types.ParseUUID(text)
 	switch content := p.holds(); {
 	case content == table.Numbers && isUnrelated:
@@ -201,7 +200,7 @@ func (p *place) errNoID(text, reason string) error {
 	if p.column != nil {
 		column = p.column.Name
 	}
-	return kind.Invalid(fmt.Errorf("gormid: %s.%s keeps no text, so it cannot take %s: %s", p.table.Name, column, excerpt.Quote(text), reason))
+	return idtext.Invalid(fmt.Errorf("gormid: %s.%s keeps no text, so it cannot take %s: %s", p.table.Name, column, idtext.Excerpt(text), reason))
 }
 
 func ptr[T any](v T) *T { return &v }

@@ -11,7 +11,7 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/idfield"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/sqlscan"
 	"github.com/gormid/gormid/internal/table"
@@ -74,7 +74,7 @@ func (s *statement) bindRepeated(arguments []any) {
 				bound = given[v.Index]
 			} else {
 				s.isRefused = true
-				bound = idfield.Fail(s.Statement, kind.Invalid(fmt.Errorf(
+				bound = idfield.Fail(s.Statement, idtext.Invalid(fmt.Errorf(
 					"gormid: argument %d is an id that would need two forms; give each of its places a placeholder of its own", v.Index+1)))
 			}
 		}
@@ -213,7 +213,7 @@ func (p *place) contentOf(conn table.Conn) table.Content {
 	if !isKnown || p.isDoubted {
 		content = conn.ContentOf(p.column, p.isDoubted)
 	}
-	if p.server.LooseTypes {
+	if p.server.KeepsAnyValue {
 		if p.sampled == nil {
 			p.sampled = map[*table.Column]table.Content{}
 		}
@@ -224,7 +224,7 @@ func (p *place) contentOf(conn table.Conn) table.Content {
 
 // holdsText is for making text of a parsed id. On SQLite, the column must be declared as text too.
 func (p *place) holdsText() bool {
-	return p.holds() == table.Characters && (!p.server.LooseTypes || table.ParseType(p.column.Type.Name, server.SQLite).Class == table.Text)
+	return p.holds() == table.Characters && (!p.server.KeepsAnyValue || table.ParseType(p.column.Type.Name, server.SQLite).Class == table.Text)
 }
 
 // holds returns what the real column keeps.

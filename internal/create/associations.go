@@ -1,7 +1,6 @@
 package create
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/carry"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/upsert"
@@ -18,9 +18,6 @@ import (
 const SkipSetting = "gormid:skip_read_back"
 
 // parent is what a statement tells the saves of its associations.
-//
-// It travels as a plugin in a copy of the Config. GORM gives the rows of a join table
-// no settings, and hooks may need the context to be the very value that the caller gave.
 type parent struct {
 	relations     []*schema.Relationship // whose far side the statement refers to
 	skipsReadBack bool
@@ -28,10 +25,7 @@ type parent struct {
 	isUnscoped    bool // which it drops too
 }
 
-const parentName = "gormid:parent"
-
-func (parent) Name() string              { return parentName }
-func (parent) Initialize(*gorm.DB) error { return nil }
+const parentState carry.Inherited[parent] = "gormid:parent"
 
 // beforeAssociations makes the statement known as a parent, in the rare case that this matters.
 func beforeAssociations(db *gorm.DB) {
@@ -47,22 +41,14 @@ func beforeAssociations(db *gorm.DB) {
 		_, p.skipsReadBack = db.Get(SkipSetting)
 	}
 	where, _ := db.Statement.Clauses["WHERE"].Expression.(clause.Where)
-	outer, hasOuter := db.Plugins[parentName].(parent)
+	outer, hasOuter := parentState.Of(db)
 	p.hasConditions = len(where.Exprs) > 0 || outer.hasConditions && isAssociationSave(db)
 	p.isUnscoped = db.Statement.Unscoped || outer.isUnscoped && isAssociationSave(db)
 	refersToOthers := slices.ContainsFunc(r.BelongsTo, refersToOtherColumn) || slices.ContainsFunc(r.Many2Many, refersToOtherColumn)
 	if p.skipsReadBack || p.hasConditions || p.isUnscoped || refersToOthers || hasOuter {
 		p.relations = slices.Concat(r.BelongsTo, r.Many2Many)
-		handDown(db, p)
+		parentState.HandDown(db, p)
 	}
-}
-
-// handDown shows a plugin to the statements that db's own starts, and to no others.
-func handDown(db *gorm.DB, plugin gorm.Plugin) {
-	config := *db.Config
-	config.Plugins = maps.Clone(config.Plugins)
-	config.Plugins[plugin.Name()] = plugin
-	db.Config = &config
 }
 
 func refersToOtherColumn(relation *schema.Relationship) bool {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
 	"github.com/gormid/gormid/internal/idfield"
@@ -25,7 +24,7 @@ func (s *statement) finish() {
 		return
 	}
 	db := s.db
-	detachState(db)
+	createState.Clear(db.Statement)
 	defer s.close()
 	// For RETURNING *, GORM empties the caller's slice before it knows whether the INSERT works.
 	if s.list.IsValid() && s.rows.Structs().Len() != s.list.Len() && (db.Error != nil || s.numbers != nil) {
@@ -149,18 +148,14 @@ func (s *statement) rememberUnlessCommitted() {
 	switch {
 	case len(s.notes) == 0:
 	case table.GORMCommits(db):
-		attachState(db, s.notes)
+		commitState.Put(db.Statement, s.notes)
 	case db.Error != nil || db.DryRun || table.NewConn(db, s.model.tables.Server).InTransaction():
 		s.notes.remember()
 	}
 }
 
-// notes remember values that a retry may bring again. They are the state of a Create
-// between its INSERT and GORM's own commit.
+// notes remember values that a retry may bring again.
 type notes []func()
-
-// Build implements clause.Expression.
-func (notes) Build(clause.Builder) {}
 
 func (n notes) remember() {
 	for _, remember := range n {
@@ -170,11 +165,11 @@ func (n notes) remember() {
 
 // afterCommit remembers the values that GORM has rolled back.
 func afterCommit(db *gorm.DB) {
-	n, ok := db.Statement.Clauses[stateClause].Expression.(notes)
-	if !ok {
+	n := commitState.Get(db.Statement)
+	if n == nil {
 		return
 	}
-	detachState(db)
+	commitState.Clear(db.Statement)
 	if db.Error != nil {
 		n.remember()
 	}

@@ -42,7 +42,7 @@ func rollBack(db *gorm.DB) {
 		table.Abandon(db.Statement.ConnPool)
 	} else if s := stateOf(db); s != nil && s.numbers != nil {
 		s.numbers.Abort()
-	} else if u := updateOf(db); u != nil && u.numbers != nil {
+	} else if u := updateState.Get(db.Statement); u != nil && u.numbers != nil {
 		u.numbers.Abort()
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/carry"
 )
 
 // insertModifier is the modifier of a model's INSERTs. It keeps the fields whose
@@ -80,8 +82,8 @@ type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
 
-// checkedClause is never built. It holds the values that CheckUnscoped has seen.
-const checkedClause = "gormid:checked"
+// checkedRow is the first row of the values that CheckUnscoped has seen.
+const checkedRow carry.Slot[*[]any] = "gormid:checked"
 
 // CheckUnscoped is for an id's GormValue to call. GORM skips a model's clauses in an
 // Unscoped Create, so that is the only code of ours which runs where there is no plugin.
@@ -95,8 +97,8 @@ func CheckUnscoped(db *gorm.DB) {
 	}
 	// Every id of a batch calls this, and checking all rows for each would take quadratic time.
 	c := stmt.Clauses["VALUES"]
-	if firstRow(c) != firstRow(stmt.Clauses[checkedClause]) {
-		stmt.Clauses[checkedClause] = c
+	if row := firstRow(c); row != checkedRow.Get(stmt) {
+		checkedRow.Put(stmt, row)
 		checkValues(stmt, &c)
 	}
 }

@@ -54,7 +54,7 @@ func CheckNull(field *schema.Field, s *server.Server) error {
 	}
 	declared := strings.ToLower(field.TagSettings["TYPE"])
 	isBinary := strings.Contains(declared, "binary") || strings.Contains(declared, "blob") || declared == "bytes"
-	if !isBinary && !s.LooseTypes {
+	if !isBinary && !s.KeepsAnyValue {
 		return nil
 	}
 	return fmt.Errorf("a sql.Null is stored as text, which no UUID in its 16 bytes is equal to; "+

@@ -10,9 +10,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/base32"
-	"github.com/gormid/gormid/internal/excerpt"
-	"github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 )
 
 // Shape is what some text looks like.
@@ -28,7 +26,7 @@ const (
 
 // ShapeOf allocates nothing.
 func ShapeOf(text string) Shape {
-	const shortest, longest = len("a_") + base32.Len64, 64 + base32.Len128
+	const shortest, longest = len("a_") + idtext.Len64, 64 + idtext.Len128
 	if len(text) < shortest || len(text) > longest {
 		return NoID
 	}
@@ -37,7 +35,7 @@ func ShapeOf(text string) Shape {
 	case underscore < 0 && isDigits(text):
 	case underscore < 0 && isUUIDText(text):
 		return UUIDText
-	case !base32.IsNumber(digits):
+	case !idtext.IsBase32(digits):
 	case underscore > 0 && strings.Trim(text[:underscore], "abcdefghijklmnopqrstuvwxyz_") == "":
 		return Prefixed
 	case underscore < 0:
@@ -71,12 +69,12 @@ func (b *binder) readText(field *schema.Field, text string, written bool) (ID, e
 	zero := reflect.Zero(field.IndirectFieldType).Interface().(ID)
 	isPublic := hasPublicText(field)
 	switch {
-	case !isPublic && kind.WithPrefixOf(text) != nil:
-		return nil, kind.Invalid(fmt.Errorf("%s: its type has no prefix, so it cannot read %s; pass the parsed id", name(field), excerpt.Quote(text)))
+	case !isPublic && idtext.TypesWithPrefixOf(text) != nil:
+		return nil, idtext.Invalid(fmt.Errorf("%s: its type has no prefix, so it cannot read %s; pass the parsed id", name(field), idtext.Excerpt(text)))
 	case !isPublic && (!b.holdsBytes(field) || len(text) == 16): // A string of 16 bytes is the stored form.
 		return nil, nil
 	case isPublic && !written && text == "" && zero.String() != "":
-		return nil, kind.Invalid(fmt.Errorf("%s: the id is empty; want text such as %q", name(field), zero))
+		return nil, idtext.Invalid(fmt.Errorf("%s: the id is empty; want text such as %q", name(field), zero))
 	case !written && hidesNumber(field) && (!isDigits(text) || !b.isFromRelation()):
 		id, err := unmarshal(field.IndirectFieldType, text)
 		if err != nil {
@@ -102,7 +100,7 @@ func unmarshal(t reflect.Type, text string) (ID, error) {
 
 // hasPublicText reports whether the field's type shows clients something other than its stored form.
 func hasPublicText(field *schema.Field) bool {
-	k := kind.OfID(field.IndirectFieldType)
+	k := idtext.KindOfID(field.IndirectFieldType)
 	return k != nil && k.Prefix != "" || hidesNumber(field)
 }
 
@@ -118,7 +116,7 @@ func StoredText(field *schema.Field, text string) (stored string, err error) {
 	if !IsStringForeignKey(field) || hasOwnDataType { // which looks like one that a key gave it
 		return text, nil
 	}
-	for _, t := range kind.WithPrefixOf(text) {
+	for _, t := range idtext.TypesWithPrefixOf(text) {
 		var id ID
 		if id, err = unmarshal(t, text); err == nil {
 			return asText(id).(string), nil

@@ -48,7 +48,7 @@ func (s SQL) Read(ctx context.Context, first, last int64) (snapshot Snapshot, er
 		}
 		return rows.Err()
 	})
-	if sqltable.IsMissing(err) {
+	if server.IsMissingTable(err) {
 		return snapshot, fmt.Errorf("%w: %w", ErrNoTable, err)
 	} else if err != nil {
 		return snapshot, err

@@ -92,7 +92,7 @@ func (h Holder) fits(value reflect.Value, t table.Type, s *server.Server) bool {
 		return t.HoldsInteger(value.Uint(), false)
 	case value.Kind() == reflect.String:
 		return IsIDType(h.Field.FieldType) || fitsText(value.String(), t) // binding refuses a map's bad text
-	case s.LooseTypes, t.Class == table.NativeUUID:
+	case s.KeepsAnyValue, t.Class == table.NativeUUID:
 		return true
 	case value.Kind() == reflect.Array && h.isBoundBytes:
 		return t.HoldsBytes(value.Len())

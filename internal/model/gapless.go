@@ -11,7 +11,7 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/table"
 )
@@ -103,7 +103,7 @@ func ColumnHolds(t table.Type, number any) error {
 		fits = err == nil && t.HoldsInteger(n, false)
 	}
 	if !fits {
-		return fmt.Errorf("the number %s is too long for a column of %s; widen the column, and any size or type tag", excerpt.Quote(printed), t.Name)
+		return fmt.Errorf("the number %s is too long for a column of %s; widen the column, and any size or type tag", idtext.Excerpt(printed), t.Name)
 	}
 	return nil
 }

@@ -40,8 +40,8 @@ func declaredType(field *schema.Field, family server.Family) table.Type {
 // HoldsInteger reports why a field, or its column of the given type, cannot hold
 // a 64-bit id. The error begins with who needs that.
 func (m *Model) HoldsInteger(who string, field *schema.Field, columnType string, s *server.Server) error {
-	if s.LooseTypes && strings.Contains(strings.ToLower(columnType), "int") {
-		columnType = "bigint" // every integer there has 64 bits
+	if s.IntegersAreWide && strings.Contains(strings.ToLower(columnType), "int") {
+		columnType = "bigint"
 	}
 	return holdsInteger(who, field, table.ParseType(columnType, s.Family), m.IDDigits)
 }
@@ -70,7 +70,7 @@ func (c *Column) HoldsText() bool { return c.sqlType.Class == table.Text }
 // AreAlike reports whether two column types keep an id in the same form, or may do.
 func AreAlike(a, b string, s *server.Server) bool {
 	x, y := table.ParseType(a, s.Family).Class, table.ParseType(b, s.Family).Class
-	return x == y || x == table.Unknown || y == table.Unknown || s.LooseTypes
+	return x == y || x == table.Unknown || y == table.Unknown || s.KeepsAnyValue
 }
 
 func holdsInteger(who string, field *schema.Field, t table.Type, digits int) error {
@@ -96,7 +96,7 @@ func holdsUUID(who string, field *schema.Field, t table.Type, s *server.Server) 
 			return fmt.Errorf("%s is bound as text and needs a uuid column or one of %d characters, not %s; "+
 				"give it such a type tag, or use types.UUID, which is stored in 16 bytes", name, uuidLength, t.Name)
 		}
-	case ours && s.LooseTypes && (t.Class == table.NativeUUID || t.Holds(table.Text, uuidLength)): // any column keeps a blob
+	case ours && s.KeepsAnyValue && (t.Class == table.NativeUUID || t.Holds(table.Text, uuidLength)): // any column keeps a blob
 	case ours && goType != reflect.TypeFor[types.SwappedUUID]() && s.Family == server.MySQL && t.Class == table.NativeUUID: // MariaDB's, which would keep swapped bytes as another UUID
 	case ours, rows.IsBytes(goType), bindsAs[[]byte](goType):
 		if !t.HoldsBytes(16) {

@@ -19,12 +19,11 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/recent"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
-	"github.com/gormid/gormid/internal/sqltable"
 	"github.com/gormid/gormid/internal/table"
 )
 
@@ -268,7 +267,7 @@ func (b *Batch) floorOf(c *counter) (int64, error) {
 	}
 	if found.doubtful != "" && len(c.claims) > 0 {
 		return 0, fmt.Errorf("the stored number %s has more leading zeros than its format prints, so its digits may be no counter; "+
-			"say where the series goes on with gormid.SetNext", excerpt.Quote(found.doubtful))
+			"say where the series goes on with gormid.SetNext", idtext.Excerpt(found.doubtful))
 	}
 	return max(found.highest, c.Start-1), nil
 }
@@ -352,7 +351,7 @@ func (b *Batch) clear() {
 var errNoTable = errors.New("there is no table " + Table + " for its counters; run AutoMigrate(&gormid.Series{}), or the SQL that gormid ddl prints")
 
 func explainMissing(err error) error {
-	if sqltable.IsMissing(err) {
+	if server.IsMissingTable(err) {
 		return fmt.Errorf("%w: %w", errNoTable, err)
 	}
 	return err

@@ -10,8 +10,8 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/table"
@@ -87,16 +87,16 @@ func (c change) changesReference(ref *schema.Reference) bool {
 func errMoved(f *model.Format, number string) error {
 	return fmt.Errorf("the change would move the row for %s to another series, which leaves a gap and contradicts its number; "+
 		`to make it a draft or to renumber it, clear or replace its number, and save that row alone with Select("*", %q)`,
-		excerpt.Quote(number), f.Field.Name)
+		idtext.Excerpt(number), f.Field.Name)
 }
 
 func errRenumbered(f *model.Format, given, stored reflect.Value) error {
 	has := "no number; to give it one use gormid.Issue, and"
 	if !rows.IsZero(stored) {
-		has = "the number " + excerpt.Quote(textOf(rows.Unwrap(stored))) + ";"
+		has = "the number " + idtext.Excerpt(textOf(rows.Unwrap(stored))) + ";"
 	}
 	return fmt.Errorf("the row for %s is stored with %s to write yours, name it, as in Update(%q, number)",
-		excerpt.Quote(textOf(rows.Unwrap(given))), has, f.Field.Name)
+		idtext.Excerpt(textOf(rows.Unwrap(given))), has, f.Field.Name)
 }
 
 func isSameNumber(a, b reflect.Value) bool {

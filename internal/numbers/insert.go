@@ -9,7 +9,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/undo"
@@ -113,7 +113,7 @@ func (n *Insert) ask(c *model.Cells) error {
 			err = n.keep(c, i)
 		default:
 			err = fmt.Errorf("a new row already has the number %s; leave it zero, or for an import or a copy use gormid.KeepNumbers",
-				excerpt.Quote(textOf(rows.Unwrap(number))))
+				idtext.Excerpt(textOf(rows.Unwrap(number))))
 		}
 		if err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/upsert"
@@ -62,7 +62,7 @@ func (b *Batch) setNext(c *counter, next int64) error {
 		return errOtherSpelling(c)
 	case found.printed >= next:
 		return fmt.Errorf("the next number cannot be %d, since %s is stored; delete that row for good, or choose a higher number",
-			next, excerpt.Quote(fmt.Sprint(c.Number(found.printed))))
+			next, idtext.Excerpt(fmt.Sprint(c.Number(found.printed))))
 	}
 	b.passed.forget(b.placeOf(c))
 	return b.conn.Set(c.name, next-1)

@@ -14,8 +14,8 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/idfield"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
@@ -130,7 +130,7 @@ func (b *Batch) checkInputs(f *model.Format, row reflect.Value) error {
 		}
 		err := b.checkColumn(field, func(t table.Type) error {
 			if t.Class == table.Text && !t.Holds(table.Text, utf8.RuneCountInString(v.String())) {
-				return fmt.Errorf("%s is too long for %s, a column of %s", excerpt.Quote(v.String()), field.Name, t.Name)
+				return fmt.Errorf("%s is too long for %s, a column of %s", idtext.Excerpt(v.String()), field.Name, t.Name)
 			}
 			return nil
 		})

@@ -1,23 +1,36 @@
 package server
 
 import (
+	"context"
+	"database/sql/driver"
 	"errors"
+	"net"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// With no driver to import, its errors are known by their methods, fields and text.
+// Every error of a driver is classified here. With no driver to import, its code is found by its methods,
+// fields and text. Words count only where no code tells enough, because a server may not speak English,
+// and because a message may quote a user's own names.
 
 // mysqlError matches the number and the SQLSTATE at the start of go-sql-driver's errors.
 var mysqlError = regexp.MustCompile(`^Error (\d+)(?: \((\w{5})\))?:`)
+
+// shardError matches the number of a shard's error, which Vitess may pass on under a general number of its own.
+var shardError = regexp.MustCompile(`\(errno (\d+)\)`)
 
 // code is what a server calls an error. Each family sets the parts that it has.
 type code struct {
 	state  string // the SQLSTATE
 	number string // MySQL's
 	sqlite int    // SQLite's primary result code
+}
+
+// isIn takes whole SQLSTATEs, and classes of them.
+func (c code) isIn(states []string) bool {
+	return slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(c.state, state) })
 }
 
 // codeOf returns the first code among err and those that it wraps or joins.
@@ -32,6 +45,9 @@ func codeOf(err error) code {
 		return code{sqlite: coded.Code() & 0xff}
 	}
 	if m := mysqlError.FindStringSubmatch(err.Error()); m != nil {
+		if shard := shardError.FindStringSubmatch(err.Error()); shard != nil && m[1] == "1105" {
+			return code{state: m[2], number: shard[1]}
+		}
 		return code{state: m[2], number: m[1]}
 	}
 	if v := reflect.ValueOf(err); v.Kind() == reflect.Struct && v.FieldByName("ExtendedCode").CanInt() { // mattn/go-sqlite3
@@ -47,15 +63,22 @@ func codeOf(err error) code {
 	return codeOf(errors.Unwrap(err))
 }
 
+// says reports whether err's text has some words.
+func says(err error, words *regexp.Regexp) bool { return err != nil && words.MatchString(err.Error()) }
+
+func wordsOf(phrases string) *regexp.Regexp { return regexp.MustCompile(`(?i)\b(` + phrases + `)\b`) }
+
 // These are SQLite's result codes.
 const (
 	sqliteError      = 1
 	sqliteBusy       = 5
 	sqliteLocked     = 6
 	sqliteReadOnly   = 8
+	sqliteCannotOpen = 14
 	sqliteTooBig     = 18
 	sqliteConstraint = 19
 	sqliteMismatch   = 20
+	sqliteNoDatabase = 26
 )
 
 var (
@@ -72,14 +95,15 @@ var (
 // After any other error, such as a lost connection, it may have.
 func IsRefusal(err error) bool {
 	c := codeOf(err)
-	return slices.Contains(refusedNumbers, c.number) || slices.Contains(refusedResults, c.sqlite) ||
-		slices.ContainsFunc(refusedStates, func(class string) bool { return strings.HasPrefix(c.state, class) })
+	return slices.Contains(refusedNumbers, c.number) || slices.Contains(refusedResults, c.sqlite) || c.isIn(refusedStates)
 }
+
+var lockedWords = wordsOf(`(database|table) is locked`)
 
 // IsBusy reports whether another connection holds a SQLite file.
 func IsBusy(err error) bool {
 	c := codeOf(err)
-	return c.sqlite == sqliteBusy || c.sqlite == sqliteLocked
+	return c.sqlite == sqliteBusy || c.sqlite == sqliteLocked || c == code{} && says(err, lockedWords)
 }
 
 // EndsTransaction reports whether MySQL has rolled the transaction back: to end a deadlock,
@@ -101,7 +125,7 @@ func IsConflict(err error) bool {
 // IsDenied reports whether the role lacks a right to a table or a column.
 func IsDenied(err error) bool {
 	c := codeOf(err)
-	return c.state == "42501" || c.number == "1142" || c.number == "1143"
+	return c.state == "42501" || c.number == "1044" || c.number == "1142" || c.number == "1143"
 }
 
 // IsBadData reports whether a value did not suit its column, or a column lacked one.
@@ -116,11 +140,92 @@ func IsMisnamed(err error) bool {
 	return strings.HasPrefix(c.state, "42") || c.sqlite == sqliteError
 }
 
-// duplicate is for a driver whose errors have no code, or one that is not specific.
-var duplicate = regexp.MustCompile(`Duplicate entry|duplicate key value|UNIQUE constraint failed`)
+// duplicateWords is for a driver whose errors have no code, or one that is not specific.
+var duplicateWords = wordsOf(`Duplicate entry|duplicate key value|UNIQUE constraint failed`)
 
 // IsDuplicate reports whether a unique key refused a row.
 func IsDuplicate(err error) bool {
 	c := codeOf(err)
-	return c.state == "23505" || c.number == "1062" || err != nil && duplicate.MatchString(err.Error())
+	return c.state == "23505" || c.number == "1062" || says(err, duplicateWords)
 }
+
+var (
+	noTableWords    = wordsOf(`no such table`) // SQLite has one code for every mistake in a statement.
+	noKeyspaceWords = wordsOf(`table \S+ not found`)
+	shardWords      = wordsOf(`not found|vttablet`)
+)
+
+// IsMissingTable reports whether a statement named a table that is not there.
+func IsMissingTable(err error) bool {
+	c := codeOf(err)
+	return c.state == "42P01" || c.number == "1146" || says(err, noTableWords)
+}
+
+// IsInNoKeyspace reports whether Vitess has found a table in no VSchema.
+func IsInNoKeyspace(err error) bool { return says(err, noKeyspaceWords) }
+
+// MayBeFromVitess is true of its errors for a table that is in no VSchema, and of those from a shard.
+func MayBeFromVitess(err error) bool { return says(err, shardWords) }
+
+var (
+	// readOnlyNumbers are for a read-only server, transaction, mode and storage engine.
+	readOnlyNumbers = []string{"1290", "1792", "1836", "1874"}
+	readOnlyWords   = wordsOf(`read[-_ ]?only`)
+)
+
+// IsReadOnly reports whether the server, or the session, takes no writes.
+func IsReadOnly(err error) bool {
+	c := codeOf(err)
+	if c.state == "25006" || c.sqlite == sqliteReadOnly || slices.Contains(readOnlyNumbers, c.number) {
+		return true
+	}
+	return !IsRefusal(err) && says(err, readOnlyWords) // as from a proxy
+}
+
+var (
+	// busyNumbers are for too many connections of one user.
+	busyNumbers = []string{"1203", "1226"}
+	// outageStates are the classes of connections, of a lack of resources and of an operator's actions, and an idle transaction's time-out.
+	outageStates = []string{"08", "53300", "57", "25P03", "70100"}
+	outageWords  = wordsOf(`connections?|conn closed|EOF|interrupted|timeout|shutdown`)
+)
+
+// IsTransient reports whether the same statement may work a little later.
+func IsTransient(err error) bool {
+	c := codeOf(err)
+	switch {
+	case IsConflict(err), c.isIn(outageStates), slices.Contains(busyNumbers, c.number):
+		return true
+	case IsRefusal(err):
+		return false
+	}
+	return errors.As(err, new(net.Error)) || errors.Is(err, context.Canceled) || errors.Is(err, driver.ErrBadConn) || says(err, outageWords)
+}
+
+var (
+	// loginNumbers are for a refused database, password and login method, and for an unknown database.
+	loginNumbers = []string{"1044", "1045", "1698", "1049"}
+	loginWords   = wordsOf(`denied|authentication failed|unknown database|does not exist|database is closed`) // of proxies, and of database/sql
+)
+
+// IsBadLogin reports whether a pool will never connect, however long one waits.
+func IsBadLogin(err error) bool {
+	c := codeOf(err)
+	return c.isIn([]string{"28", "3D000", "42501"}) || slices.Contains(loginNumbers, c.number) ||
+		c.sqlite == sqliteCannotOpen || c.sqlite == sqliteNoDatabase || says(err, loginWords)
+}
+
+// SQLite has no codes for the state of a transaction.
+var (
+	inTransactionWords = wordsOf(`within a transaction`)
+	noTransactionWords = wordsOf(`no transaction is active`)
+)
+
+// IsInTransaction reports whether SQLite has refused a BEGIN because a transaction is open.
+func IsInTransaction(err error) bool { return says(err, inTransactionWords) }
+
+// HasNoTransaction reports whether SQLite has refused to end a transaction because none is open.
+func HasNoTransaction(err error) bool { return says(err, noTransactionWords) }
+
+// IsMissingSavepoint is for MySQL.
+func IsMissingSavepoint(err error) bool { return codeOf(err).number == "1305" }

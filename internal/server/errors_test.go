@@ -34,3 +34,34 @@ func TestErrorsAreKnownByTheirCodes(t *testing.T) {
 		check.Equal(t, classOf(unknown), class{})
 	}
 }
+
+type coded string
+
+func (c coded) Error() string    { return "Fehler" }
+func (c coded) SQLState() string { return string(c) }
+
+func TestACodeCountsBeforeAnyWords(t *testing.T) {
+	type class struct{ readOnly, transient bool }
+	for _, c := range []struct {
+		err  error
+		want class
+	}{
+		{fmt.Errorf("wrapped: %w", coded("25006")), class{readOnly: true}},
+		{errors.New("Error 1792 (25006): Fehler"), class{readOnly: true}},
+		{errors.New("Error 1836: Fehler"), class{readOnly: true}},
+		{errors.New("Error 1105 (HY000): vttablet: Fehler (errno 1290) (sqlstate HY000)"), class{readOnly: true}},
+		{errors.New("attempt to write a readonly database (8)"), class{readOnly: true}},
+		{coded("57P03"), class{transient: true}},
+		{errors.New("Error 1053 (08S01): Fehler"), class{transient: true}},
+		{io.ErrUnexpectedEOF, class{transient: true}},
+		{errors.New("invalid connection"), class{transient: true}},
+		{fmt.Errorf("permission denied for schema read_only: %w", coded("42501")), class{}},
+		{errors.New("Error 1062 (23000): Duplicate entry '25006' for key 'PRIMARY'"), class{}},
+		{errors.New("Error 1146 (42S02): Table 'connection.timeout' doesn't exist"), class{}},
+		{errors.New("no such table: geofence"), class{}},
+	} {
+		if got := (class{server.IsReadOnly(c.err), server.IsTransient(c.err)}); got != c.want {
+			t.Errorf("%v: got %+v", c.err, got)
+		}
+	}
+}

@@ -26,7 +26,10 @@ type Server struct {
 	UUIDColumn        string // the type for a UUID field with no type tag
 	HasUUIDType       bool
 	BindsUUIDAsText   bool // the driver is given a UUID's text, and not its 16 bytes
-	LooseTypes        bool // any column keeps any value, every integer has 64 bits, and times compare as text
+	KeepsAnyValue     bool // a column's type is only a hint, so one column may hold text, bytes and numbers
+	IntegersAreWide   bool // every integer has 64 bits, whatever its column's type says
+	TimesAreText      bool // it stores and compares a time as the text that the driver sent
+	CountsByRowID     bool // an auto-increment key is the row's own number, and has no index
 	ComparesAsDoubles bool // text is compared with an integer that way, so neighbouring ids are equal
 	RefusesBadText    bool // it will not compare a text column with bytes that are not in its character set
 	PadsChars         bool // it reads a char column back with spaces at its end
@@ -84,7 +87,10 @@ var (
 	// bytes in a uuid column just as well.
 	renamedPostgres = postgres.with(func(s *Server) { s.BindsUUIDAsText = false })
 
-	sqlite = Server{Family: SQLite, UUIDColumn: "blob", LooseTypes: true, LocksFile: true}
+	sqlite = Server{
+		Family: SQLite, UUIDColumn: "blob",
+		KeepsAnyValue: true, IntegersAreWide: true, TimesAreText: true, CountsByRowID: true, LocksFile: true,
+	}
 	// With another column type, AutoMigrate would rebuild the tables that this driver has made.
 	sqlite3 = sqlite.with(func(s *Server) { s.UUIDColumn = "binary(16)" })
 )

@@ -17,7 +17,7 @@ func TestWhatAServerIsSaidToHaveIsThere(t *testing.T) {
 			_, err := db.Exec(statement)
 			return err == nil
 		}
-		check.Equal(t, works("CREATE TABLE t (u uuid)"), s.HasUUIDType || s.LooseTypes)
+		check.Equal(t, works("CREATE TABLE t (u uuid)"), s.HasUUIDType || s.KeepsAnyValue)
 		check.Equal(t, works("SELECT @@innodb_snapshot_isolation"), s.MayIsolateSnapshots)
 		check.Equal(t, works("CREATE TABLE "+s.Family.Quote("a.`\"b")+" (u "+s.UUIDColumn+")"), true)
 		check.Equal(t, works("SELECT 1 FROM "+s.Family.Quote("", "a.`\"b")+" FOR UPDATE"), !s.LocksFile)

@@ -28,7 +28,7 @@ func detect(ctx context.Context, db *sql.DB) (*server.Server, error) {
 		return nil, Permanent(fmt.Errorf("the server is not MySQL, MariaDB, Postgres or SQLite; keep gormid's tables in one of those: %w", err))
 	}
 	err = fmt.Errorf("asking the database for its version: %w", explainWait(db, err))
-	if isBadDSN(err) {
+	if server.IsBadLogin(err) {
 		err = Permanent(err)
 	}
 	return nil, err

@@ -102,7 +102,7 @@ func (t *Table) withMark(ctx context.Context, write bool, lookups []Lookup, f fu
 			}
 			return f(tx)
 		})
-		if markErr == nil || fresh || ctx.Err() != nil || isTransient(markErr) || isReadOnly(markErr) {
+		if markErr == nil || fresh || ctx.Err() != nil || isTransient(markErr) || server.IsReadOnly(markErr) {
 			return err
 		}
 		t.markQueries.Store(nil)
@@ -121,7 +121,7 @@ func (t *Table) chooseMark(ctx context.Context) (queries []Lookup, err error) {
 			break
 		}
 		// The table, not the query, may be at fault, and may be back by the next try.
-		if IsMissing(err) && mentions(err, t.bare) {
+		if server.IsMissingTable(err) && strings.Contains(strings.ToLower(err.Error()), strings.ToLower(t.bare)) {
 			break
 		}
 		if err := t.probe(ctx); err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/gormid/gormid/internal/server"
 )
 
 // A proxy that splits reads from writes may send a transaction's reads to a replica
@@ -29,7 +31,7 @@ func (t *Table) read(ctx context.Context, f func(Tx) error) error {
 		}
 		return f(tx)
 	})
-	if touchErr == nil || IsMissing(touchErr) || isTransient(touchErr) && !t.mayBeDemoted(touchErr) {
+	if touchErr == nil || server.IsMissingTable(touchErr) || isTransient(touchErr) && !t.mayBeDemoted(touchErr) {
 		return err
 	}
 	return t.transact(ctx, false, f)

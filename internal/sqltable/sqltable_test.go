@@ -104,21 +104,6 @@ func TestAWriteTrustsNoNewMarkUntilItHasWritten(t *testing.T) {
 	check.Equal(t, write(), want)
 }
 
-func TestAReadOnlyServerIsKnownInAnyLanguage(t *testing.T) {
-	for err, want := range map[error]bool{
-		fmt.Errorf("wrapped: %w", coded("25006")): true, coded("42501"): false,
-		fmt.Errorf("permission denied for schema read_only: %w", coded("42501")): false,
-		errors.New("Error 1792 (25006): Fehler"):                                 true, errors.New("Error 1290 (HY000): Fehler"): true, errors.New("Error 1836: Fehler"): true,
-		errors.New("vttablet: Fehler (errno 1290) (sqlstate HY000)"):                true,
-		errors.New("attempt to write a readonly database (8)"):                      true,
-		errors.New("Error 1062 (23000): Duplicate entry '25006' for key 'PRIMARY'"): false,
-	} {
-		if isReadOnly(err) != want {
-			t.Errorf("%v: want %v", err, want)
-		}
-	}
-}
-
 func inMemory(t *testing.T) *Table {
 	db, err := sql.Open("sqlite", ":memory:")
 	check.Must(t, err)

@@ -36,6 +36,6 @@ func (t *Table) Started(ctx context.Context) (at time.Time, margin time.Duration
 	case isTransient(err), ctx.Err() != nil:
 		return time.Time{}, 0, err
 	}
-	t.hidesStart.Store(!IsMissing(err) && (server.IsRefusal(err) || errors.Is(err, sql.ErrNoRows)))
+	t.hidesStart.Store(!server.IsMissingTable(err) && (server.IsRefusal(err) || errors.Is(err, sql.ErrNoRows)))
 	return time.Time{}, 0, nil
 }

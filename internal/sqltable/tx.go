@@ -143,7 +143,7 @@ func (tx Tx) end(conn *sql.Conn, err error) error {
 		endErr = tx.tx.Rollback()
 	}
 	// SQLite refuses ROLLBACK if an interrupt has already undone the transaction.
-	if endErr != nil && !mentions(endErr, "no transaction is active") || tx.table.mayBeDemoted(err) {
+	if endErr != nil && !server.HasNoTransaction(endErr) || tx.table.mayBeDemoted(err) {
 		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 	}
 	_ = conn.Close() // fails only if the connection is already dropped

@@ -13,8 +13,7 @@ import (
 // refuseShardedKeyspace keeps a table from being created in a sharded keyspace of
 // Vitess. Each shard would get a copy, and no statement could reach any of them.
 func (t *Table) refuseShardedKeyspace(ctx context.Context, probeErr error) error {
-	// These are Vitess's words for a table that is in no VSchema, and for an error from a shard.
-	if t.Server.Family != server.MySQL || !mentions(probeErr, "not found", "vttablet") {
+	if t.Server.Family != server.MySQL || !server.MayBeFromVitess(probeErr) {
 		return nil
 	}
 	keyspace, shard := splitTarget(t.schema)

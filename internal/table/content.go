@@ -21,7 +21,7 @@ const (
 // ContentOf goes by the type of a column of c's table. Any column of SQLite keeps any value, so
 // there it goes by the first value, or if it is to look again, by the highest: bytes, then text, then numbers.
 func (c Conn) ContentOf(column *Column, again bool) Content {
-	if !c.Server.LooseTypes {
+	if !c.Server.KeepsAnyValue {
 		return column.Type.content()
 	}
 	if known := Content(column.sampled.Load()); known != Uncertain && !again {

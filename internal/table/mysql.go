@@ -1,7 +1,6 @@
 package table
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/gormid/gormid/internal/server"
@@ -42,14 +41,11 @@ func (r Reader) showParts(d *Description, quotedTable string) error {
 	return err
 }
 
-// missingTable matches MySQL's error number, and Vitess's words for a table that is in no VSchema.
-var missingTable = regexp.MustCompile(`(?i)\b(error|errno) 1146\b|\btable \S+ not found`)
-
 // show has no answer for a table that does not exist. SHOW is the form that Vitess
 // and other proxies send on to a real table.
 func show(query Query, what, quotedTable string) ([]server.Record, error) {
 	records, err := query.Records("SHOW " + what + " " + quotedTable)
-	if err != nil && missingTable.MatchString(err.Error()) {
+	if server.IsMissingTable(err) || server.IsInNoKeyspace(err) {
 		return nil, nil
 	}
 	return records, err

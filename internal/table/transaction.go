@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -93,7 +92,7 @@ func (c Conn) Survives(cause error) (bool, error) {
 		return c.run("SELECT 1") == nil, nil
 	case server.SQLite:
 		err := c.run("BEGIN")
-		if err != nil && strings.Contains(err.Error(), "within a transaction") {
+		if server.IsInTransaction(err) {
 			return true, nil
 		}
 		return false, err
@@ -104,7 +103,7 @@ func (c Conn) Survives(cause error) (bool, error) {
 		if err := c.run("SAVEPOINT gormid"); err != nil {
 			return false, err
 		}
-		if err := c.run("RELEASE SAVEPOINT gormid"); err == nil || !strings.Contains(err.Error(), "does not exist") {
+		if err := c.run("RELEASE SAVEPOINT gormid"); !server.IsMissingSavepoint(err) {
 			return err == nil, err
 		}
 	}

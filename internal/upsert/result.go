@@ -142,7 +142,7 @@ func textOf(values []any, s *server.Server) string {
 		case []byte:
 			text = append(text, v...)
 		case time.Time:
-			if !s.LooseTypes { // as text, the zone counts
+			if !s.TimesAreText { // as text, the zone counts
 				v = v.UTC()
 			}
 			text = v.AppendFormat(text, time.RFC3339Nano)

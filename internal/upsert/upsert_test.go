@@ -26,7 +26,7 @@ func TestTextIsEqualOnlyForEqualValues(t *testing.T) {
 		{[]any{at}, []any{elsewhere}, false, true},
 		{[]any{at}, []any{elsewhere}, true, false},
 	} {
-		s := &server.Server{LooseTypes: c.loose}
+		s := &server.Server{TimesAreText: c.loose}
 		if a, b := textOf(c.a, s), textOf(c.b, s); (a == b) != c.equal || a == "" {
 			t.Errorf("%v is %q, and %v is %q", c.a, a, c.b, b)
 		}

@@ -12,6 +12,8 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/logger"
 	"gorm.io/gorm/schema"
+
+	"github.com/gormid/gormid/internal/carry"
 )
 
 // hiddenColumn ends the result of a read. It is NULL for a row that the statement's handle could find.
@@ -69,13 +71,13 @@ func find(query *gorm.DB, list any) (err error) {
 	return query.Find(list).Error
 }
 
-// dryClause marks the query that StopQuery stops. It is never built.
-const dryClause = "gormid:dry"
+// isDry marks the query that StopQuery stops.
+const isDry carry.Slot[bool] = "gormid:dry"
 
 // StopQuery is the last callback before a query is sent. Only there does learnVisibility's
 // become a dry run, since a filter may need a query of its own, or pass over dry runs.
 func StopQuery(db *gorm.DB) {
-	if _, isDry := db.Statement.Clauses[dryClause]; isDry {
+	if isDry.Get(db.Statement) {
 		db.DryRun = true
 	}
 }
@@ -97,7 +99,7 @@ func (u *Upsert) dryQuery() *gorm.DB {
 	if u.hasForeignCondition() {
 		delete(stmt.Clauses, "WHERE")
 	}
-	stmt.Clauses[dryClause] = clause.Clause{}
+	isDry.Put(stmt, true)
 	if insert, _ := own.Clauses["INSERT"].Expression.(clause.Insert); insert.Table.Name != "" {
 		query = query.Table(insert.Table.Name)
 	}

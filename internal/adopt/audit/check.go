@@ -9,7 +9,7 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	idkind "github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/table"
@@ -137,7 +137,7 @@ func (a *Auditor) checkForeignKey(ref *schema.Reference, polymorphic bool) error
 	column, keyColumn := t.Columns.Find(field.DBName), keyTable.Columns.Find(key.DBName)
 	switch {
 	case goType.Kind() == reflect.String && (polymorphic || model.AreAlike(column.Type.Name, "text", a.server)): // it is bound as text
-	case idkind.Differ(goType, keyGoType), k == uuid && uuidOrder(goType) != uuidOrder(keyGoType):
+	case idtext.KindsDiffer(goType, keyGoType), k == uuid && uuidOrder(goType) != uuidOrder(keyGoType):
 		a.fail(field, fmt.Errorf("it is a %v, but refers to %s, which is a %v; give it that type", goType, nameOf(key), keyGoType))
 	case keyColumn == nil || model.AreAlike(column.Type.Name, keyColumn.Type.Name, a.server):
 	case a.checkColumn(key, k, "it", keyTable): // or else it is the key that must change

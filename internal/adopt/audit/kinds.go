@@ -6,23 +6,23 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	idkind "github.com/gormid/gormid/internal/kind"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/types"
 )
 
 // checkPrefixes finds two kinds with one prefix, as when a model embeds another's IDPrefix.
 func (a *Auditor) checkPrefixes() {
-	first := map[idkind.Prefix]*schema.Field{}
+	first := map[idtext.Prefix]*schema.Field{}
 	for _, s := range a.models {
 		for _, field := range s.Fields {
-			k := idkind.OfID(field.IndirectFieldType)
+			k := idtext.KindOfID(field.IndirectFieldType)
 			if k == nil || k.Prefix == "" {
 				continue
 			}
 			if other := first[k.Prefix]; other == nil {
 				first[k.Prefix] = field
-			} else if idkind.Differ(field.IndirectFieldType, other.IndirectFieldType) {
+			} else if idtext.KindsDiffer(field.IndirectFieldType, other.IndirectFieldType) {
 				a.fail(field, fmt.Errorf("its kind %v has the prefix %q, and so has the kind of %s; give each kind its own IDPrefix", k.Type, k.Prefix, nameOf(other)))
 			}
 		}

@@ -45,7 +45,7 @@ func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
 		}
 	}
 	keys := t.UniqueKeys(c.Field.Schema.DBNames)
-	if a.server.LooseTypes && column.Filler == table.AutoIncrement { // SQLite's rowid, which has no index
+	if a.server.CountsByRowID && column.Filler == table.AutoIncrement { // SQLite's rowid, which has no index
 		keys = append(keys, table.KeyOn(c.Field.DBName))
 	}
 	if _, problem := c.KeyedFields(keys); problem != nil {

@@ -68,7 +68,7 @@ func (s *survey) warnOfWidth(c migration.Column) {
 			s.warn(field, "column %s of %s: %w", c.Name, c.Table.Name, err)
 		}
 		declared := s.db.DataTypeOf(field)
-		if !isNarrow(field) && !field.PrimaryKey && !field.IgnoreMigration && !s.server.LooseTypes && s.isTooNarrow(strings.ToLower(declared), field) {
+		if !isNarrow(field) && !field.PrimaryKey && !field.IgnoreMigration && !s.server.IntegersAreWide && s.isTooNarrow(strings.ToLower(declared), field) {
 			s.warn(field, "its type or size tag declares %s, so AutoMigrate would make the column too narrow for its ids; remove that tag, here and on its key", declared)
 		}
 	}
@@ -209,7 +209,7 @@ func (s *survey) warnOfName(c migration.Column, rounded bool) {
 		return
 	}
 	const suspicion = "its name says that it holds an id, but no association says whose; if it holds gormid's, "
-	narrow := !s.server.LooseTypes && migration.IsNarrowInteger(c.Type)
+	narrow := !s.server.IntegersAreWide && migration.IsNarrowInteger(c.Type)
 	if narrow && !slices.ContainsFunc(s.fields[c], isNarrow) {
 		s.warnColumn(c, suspicion+"change column %s of %s from %s to bigint", c.Name, c.Table.Name, c.Type)
 	}

@@ -11,8 +11,8 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
-	"github.com/gormid/gormid/internal/excerpt"
 	"github.com/gormid/gormid/internal/handle"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/numbers"
 	"github.com/gormid/gormid/internal/rows"
@@ -99,7 +99,7 @@ func (j *job) askFor(taken *numbers.Batch, c *model.Cells) error {
 			continue
 		}
 		if err := taken.AddStored(c, i, preloads); err != nil {
-			return model.FieldError(c.Field, fmt.Errorf("the stored row with the key %s: %w", excerpt.Quote(j.keyOf(c.Rows(), i)), err))
+			return model.FieldError(c.Field, fmt.Errorf("the stored row with the key %s: %w", idtext.Excerpt(j.keyOf(c.Rows(), i)), err))
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ type change struct {
 // Plan widens the columns that are too narrow for their ids, and takes the database's own
 // counters from those that gormid fills.
 func (g *Graph) Plan(s *server.Server, narrow, filled []Column) (plan Plan, err error) {
-	if s.LooseTypes { // nothing is too narrow there, and a key cannot be altered
+	if s.IntegersAreWide && s.CountsByRowID { // Nothing is too narrow, and no statement can take a counter away.
 		return plan, nil
 	}
 	p := planner{Graph: g, server: s, types: map[Column]string{}, obstacles: map[*catalog.Table][]string{}}

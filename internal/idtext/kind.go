@@ -1,5 +1,6 @@
-// Package kind knows the type parameter K of a typed id, and the prefix that it gives.
-package kind
+// Package idtext is the text of ids: the kind of a typed id and the prefix that it gives,
+// the base32 digits that follow a prefix, and how an error quotes text that is no id.
+package idtext
 
 import (
 	"fmt"
@@ -7,11 +8,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-
-	"github.com/gormid/gormid/internal/base32"
 )
 
-// Kind describes one K.
+// Kind describes the type parameter K of a typed id.
 type Kind struct {
 	Type   reflect.Type
 	Prefix Prefix // "" if there is none, or if Err is set
@@ -29,8 +28,8 @@ var (
 	recent [251]atomic.Pointer[Kind]
 )
 
-// Of describes K. It calls IDPrefix the first time.
-func Of[K any]() *Kind {
+// KindOf describes K. It calls IDPrefix the first time.
+func KindOf[K any]() *Kind {
 	t := reflect.TypeFor[K]()
 	slot := &recent[reflect.ValueOf(t).Pointer()%uintptr(len(recent))]
 	if k := slot.Load(); k != nil && k.Type == t {
@@ -58,28 +57,33 @@ func (k *Kind) readPrefix() {
 			k.Err = fmt.Errorf("%v.IDPrefix panics on the zero value: %v", k.Type, p)
 		}
 	}()
-	if prefixer, ok := zero.Interface().(interface{ IDPrefix() string }); !ok {
+	prefixer, ok := zero.Interface().(interface{ IDPrefix() string })
+	if !ok {
 		k.Err = fmt.Errorf("cannot call IDPrefix on a zero %v; the kind must be no pointer or interface, and the method must be IDPrefix() string", k.Type)
-	} else if k.Prefix, k.Err = NewPrefix(prefixer.IDPrefix()); k.Err != nil {
-		k.Err = fmt.Errorf("%v.IDPrefix: %w", k.Type, k.Err)
-	} else {
-		prefixes.Store(k.Prefix, true)
+		return
 	}
+	prefix, err := NewPrefix(prefixer.IDPrefix())
+	if err != nil {
+		k.Err = fmt.Errorf("%v.IDPrefix: %w", k.Type, err)
+		return
+	}
+	k.Prefix = prefix
+	prefixes.Store(prefix, true)
 }
 
-// Declare records that T is an id of the kind K. The id types call it when GORM
+// DeclareKind records that T is an id of the kind K. The id types call it when GORM
 // parses a field, because reflection cannot find a type's parameter.
-func Declare[T, K any]() { byID.Store(reflect.TypeFor[T](), Of[K]()) }
+func DeclareKind[T, K any]() { byID.Store(reflect.TypeFor[T](), KindOf[K]()) }
 
-// OfID returns the kind of a parsed field's type, or nil if it has none.
-func OfID(t reflect.Type) *Kind {
+// KindOfID returns the kind of a parsed field's type, or nil if it has none.
+func KindOfID(t reflect.Type) *Kind {
 	stored, _ := byID.Load(t)
 	k, _ := stored.(*Kind)
 	return k
 }
 
-// WithPrefixOf returns the types of the parsed fields whose prefix text begins with.
-func WithPrefixOf(text string) (types []reflect.Type) {
+// TypesWithPrefixOf returns the types of the parsed fields whose prefix text begins with.
+func TypesWithPrefixOf(text string) (types []reflect.Type) {
 	if strings.Contains(text, "_") {
 		for t, stored := range byID.Range {
 			if prefix := stored.(*Kind).Prefix; prefix != "" && strings.HasPrefix(text, string(prefix)) {
@@ -90,18 +94,18 @@ func WithPrefixOf(text string) (types []reflect.Type) {
 	return types
 }
 
-// IsKnownText reports whether text is that of a prefixed id, of a kind that this process has used.
-func IsKnownText(text string) bool {
+// IsPrefixed reports whether text is that of a prefixed id, of a kind that this process has used.
+func IsPrefixed(text string) bool {
 	digits := strings.LastIndexByte(text, '_') + 1
-	if digits == 0 || !base32.IsNumber(text[digits:]) {
+	if digits == 0 || !IsBase32(text[digits:]) {
 		return false
 	}
 	_, isKnown := prefixes.Load(Prefix(text[:digits]))
 	return isKnown
 }
 
-// Differ is false if either id type has no kind, so that an application can adopt kinds one field at a time.
-func Differ(a, b reflect.Type) bool {
-	x, y := OfID(a), OfID(b)
+// KindsDiffer is false if either id type has no kind, so that an application can adopt kinds one field at a time.
+func KindsDiffer(a, b reflect.Type) bool {
+	x, y := KindOfID(a), KindOfID(b)
 	return x != nil && y != nil && x != y
 }

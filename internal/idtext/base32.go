@@ -1,12 +1,12 @@
-// Package base32 writes numbers in Crockford's digits, highest first, in lower case.
-// It reads no hyphens and no I, L, O or U, so that a number has only one text.
-package base32
+package idtext
 
 import (
 	"encoding/binary"
 	"strings"
 )
 
+// Numbers are written in Crockford's digits, highest first, in lower case. Hyphens
+// and the letters I, L, O and U are not read, so that a number has only one text.
 const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 
 // The lengths of a 64-bit and a 128-bit number. The spare top bits are zero.
@@ -83,8 +83,8 @@ func Parse128[T string | []byte](text T) (hi, lo uint64, flaws Flaws) {
 	return first<<61 | high<<1 | middle>>4, middle<<60 | low, flaws | more
 }
 
-// IsNumber reports whether text is a number of either length, in any letter case.
-func IsNumber(text string) bool {
+// IsBase32 reports whether text is a number of either length, in any letter case.
+func IsBase32(text string) bool {
 	flaws := NoDigit
 	switch len(text) {
 	case Len64:

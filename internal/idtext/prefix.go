@@ -1,12 +1,9 @@
-package kind
+package idtext
 
 import (
 	"encoding/binary"
 	"fmt"
 	"regexp"
-
-	"github.com/gormid/gormid/internal/base32"
-	"github.com/gormid/gormid/internal/excerpt"
 )
 
 // Prefix is the start of an id's text, with its underscore. The text of a UUID is a TypeID 0.3.
@@ -18,45 +15,45 @@ var prefixPattern = regexp.MustCompile(`^[a-z]([a-z_]{0,61}[a-z])?$`)
 // NewPrefix takes a name such as "cus".
 func NewPrefix(name string) (Prefix, error) {
 	if !prefixPattern.MatchString(name) {
-		return "", fmt.Errorf("%s is no prefix; use 1 to 63 of the letters a to z, with underscores only between them", excerpt.Quote(name))
+		return "", fmt.Errorf("%s is no prefix; use 1 to 63 of the letters a to z, with underscores only between them", Excerpt(name))
 	}
 	return Prefix(name + "_"), nil
 }
 
 // AppendInteger appends the text of a 64-bit id.
 func (p Prefix) AppendInteger(b []byte, id int64) []byte {
-	b = append(append(b, p...), make([]byte, base32.Len64)...)
-	base32.Put64((*[base32.Len64]byte)(b[len(b)-base32.Len64:]), uint64(id))
+	b = append(append(b, p...), make([]byte, Len64)...)
+	Put64((*[Len64]byte)(b[len(b)-Len64:]), uint64(id))
 	return b
 }
 
 // AppendUUID appends the text of a UUID.
 func (p Prefix) AppendUUID(b []byte, u [16]byte) []byte {
-	b = append(append(b, p...), make([]byte, base32.Len128)...)
-	base32.Put128((*[base32.Len128]byte)(b[len(b)-base32.Len128:]), binary.BigEndian.Uint64(u[:]), binary.BigEndian.Uint64(u[8:]))
+	b = append(append(b, p...), make([]byte, Len128)...)
+	Put128((*[Len128]byte)(b[len(b)-Len128:]), binary.BigEndian.Uint64(u[:]), binary.BigEndian.Uint64(u[8:]))
 	return b
 }
 
 // ParseInteger reads what AppendInteger wrote.
 func ParseInteger[T string | []byte](p Prefix, text T) (int64, error) {
-	if !begins(p, text, base32.Len64) {
-		return 0, invalid(p, text, base32.Len64, base32.NoDigit)
+	if !begins(p, text, Len64) {
+		return 0, invalid(p, text, Len64, NoDigit)
 	}
-	n, flaws := base32.Parse64(text[len(p):])
+	n, flaws := Parse64(text[len(p):])
 	if flaws != 0 {
-		return 0, invalid(p, text, base32.Len64, flaws)
+		return 0, invalid(p, text, Len64, flaws)
 	}
 	return int64(n), nil
 }
 
 // ParseUUID reads what AppendUUID wrote.
 func ParseUUID[T string | []byte](p Prefix, text T) (u [16]byte, err error) {
-	if !begins(p, text, base32.Len128) {
-		return u, invalid(p, text, base32.Len128, base32.NoDigit)
+	if !begins(p, text, Len128) {
+		return u, invalid(p, text, Len128, NoDigit)
 	}
-	hi, lo, flaws := base32.Parse128(text[len(p):])
+	hi, lo, flaws := Parse128(text[len(p):])
 	if flaws != 0 {
-		return u, invalid(p, text, base32.Len128, flaws)
+		return u, invalid(p, text, Len128, flaws)
 	}
 	binary.BigEndian.PutUint64(u[:], hi)
 	binary.BigEndian.PutUint64(u[8:], lo)
@@ -67,10 +64,10 @@ func begins[T string | []byte](p Prefix, text T, digits int) bool {
 	return len(text) == len(p)+digits && string(text[:len(p)]) == string(p)
 }
 
-func invalid[T string | []byte](p Prefix, text T, digits int, flaws base32.Flaws) error {
+func invalid[T string | []byte](p Prefix, text T, digits int, flaws Flaws) error {
 	reason := ""
-	if flaws == base32.Overflow {
+	if flaws == Overflow {
 		reason = "the number is too large; "
 	}
-	return fmt.Errorf("%w %s: %swant %q and then %d base32 digits, in lower case", ErrInvalid, excerpt.Quote(text), reason, string(p), digits)
+	return fmt.Errorf("%w %s: %swant %q and then %d base32 digits, in lower case", ErrInvalid, Excerpt(text), reason, string(p), digits)
 }

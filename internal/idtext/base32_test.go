@@ -1,4 +1,4 @@
-package base32_test
+package idtext_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gormid/gormid/internal/base32"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/testkit/check"
 )
 
@@ -24,33 +24,33 @@ func TestNumbersMatchTheReferenceAndComeBack(t *testing.T) {
 	for range 2000 {
 		hi, lo := random.Uint64()>>random.IntN(65), random.Uint64()>>random.IntN(65)
 
-		var short [base32.Len64]byte
-		base32.Put64(&short, lo)
-		check.Equal(t, string(short[:]), reference(0, lo, base32.Len64))
-		n, flaws := base32.Parse64(short[:])
+		var short [idtext.Len64]byte
+		idtext.Put64(&short, lo)
+		check.Equal(t, string(short[:]), reference(0, lo, idtext.Len64))
+		n, flaws := idtext.Parse64(short[:])
 		check.Equal(t, [2]uint64{n, uint64(flaws)}, [2]uint64{lo, 0})
 
-		var long [base32.Len128]byte
-		base32.Put128(&long, hi, lo)
-		check.Equal(t, string(long[:]), reference(hi, lo, base32.Len128))
-		gotHi, gotLo, flaws := base32.Parse128(long[:])
+		var long [idtext.Len128]byte
+		idtext.Put128(&long, hi, lo)
+		check.Equal(t, string(long[:]), reference(hi, lo, idtext.Len128))
+		gotHi, gotLo, flaws := idtext.Parse128(long[:])
 		check.Equal(t, [3]uint64{gotHi, gotLo, uint64(flaws)}, [3]uint64{hi, lo, 0})
 	}
 }
 
 func TestFlaws(t *testing.T) {
-	for text, want := range map[string]base32.Flaws{
-		"fzzzzzzzzzzzz": 0, "g000000000000": base32.Overflow, "000000000000Z": base32.UpperCase,
-		"000000000000u": base32.NoDigit, "-000000000001": base32.NoDigit,
+	for text, want := range map[string]idtext.Flaws{
+		"fzzzzzzzzzzzz": 0, "g000000000000": idtext.Overflow, "000000000000Z": idtext.UpperCase,
+		"000000000000u": idtext.NoDigit, "-000000000001": idtext.NoDigit,
 	} {
-		_, flaws := base32.Parse64(text)
+		_, flaws := idtext.Parse64(text)
 		check.Equal(t, flaws, want)
 	}
-	for text, want := range map[string]base32.Flaws{
-		"7zzzzzzzzzzzzzzzzzzzzzzzzz": 0, "80000000000000000000000000": base32.Overflow,
-		"0000000000000Z000000000000": base32.UpperCase, "0000000000000o000000000000": base32.NoDigit,
+	for text, want := range map[string]idtext.Flaws{
+		"7zzzzzzzzzzzzzzzzzzzzzzzzz": 0, "80000000000000000000000000": idtext.Overflow,
+		"0000000000000Z000000000000": idtext.UpperCase, "0000000000000o000000000000": idtext.NoDigit,
 	} {
-		_, _, flaws := base32.Parse128(text)
+		_, _, flaws := idtext.Parse128(text)
 		check.Equal(t, flaws, want)
 	}
 }

@@ -1,4 +1,4 @@
-package kind
+package idtext
 
 import "errors"
 

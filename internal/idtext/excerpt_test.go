@@ -1,10 +1,10 @@
-package excerpt_test
+package idtext_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/gormid/gormid/internal/excerpt"
+	"github.com/gormid/gormid/internal/idtext"
 	"github.com/gormid/gormid/internal/testkit/check"
 )
 
@@ -18,7 +18,7 @@ func TestQuoteIsShortAndPrintable(t *testing.T) {
 		forty + "b":      `"` + forty + `"…`,
 		forty[1:] + "é":  `"` + forty[1:] + `\xc3"…`,
 	} {
-		check.Equal(t, excerpt.Quote(input), want)
-		check.Equal(t, excerpt.Quote([]byte(input)), want)
+		check.Equal(t, idtext.Excerpt(input), want)
+		check.Equal(t, idtext.Excerpt([]byte(input)), want)
 	}
 }
