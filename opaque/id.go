@@ -147,7 +147,8 @@ func (id ID[K]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
 
 // QueryClauses is like [types.ID.QueryClauses].
 func (ID[K]) QueryClauses(field *schema.Field) []clause.Interface {
-	if k := idtext.KindOf[K](); k.Prefix != "" || k.Err != nil { // Check has always let other kinds refer to each other.
+	// Check has always let other kinds refer to each other.
+	if k := idtext.KindOf[K](); k.Prefix != "" || k.Err != nil {
 		idtext.DeclareKind[ID[K], K]()
 	}
 	idfield.Adapt[ID[K]](field)

@@ -165,9 +165,11 @@ func (a *Allocator) StartAbove(ctx context.Context, name string, highest func() 
 	}
 	store, isSQL := a.store.(*sqlStore)
 	if isSQL {
-		if isNew, err := store.wouldCreate(ctx, name); err != nil {
+		isNew, err := store.wouldCreate(ctx, name)
+		if err != nil {
 			return c.wrap(err)
-		} else if !isNew {
+		}
+		if !isNew {
 			return nil
 		}
 	}
@@ -244,7 +246,8 @@ func (a *Allocator) addCounter(name string) (*counter, error) {
 func (a *Allocator) isClosed() bool { return a.life.Err() != nil }
 
 func checkName(name string) error {
-	if name == "" || utf8.RuneCountInString(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+	isText := utf8.ValidString(name) && !strings.ContainsRune(name, 0)
+	if name == "" || utf8.RuneCountInString(name) > maxNameLength || !isText {
 		return fmt.Errorf("segment: invalid counter name %s: want 1 to %d characters of text", idtext.Excerpt(name), maxNameLength)
 	}
 	return nil

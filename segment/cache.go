@@ -57,7 +57,8 @@ func (c *cache) giveBack(n int64) {
 func (c *cache) take(dst []int64) {
 	c.have -= int64(len(dst))
 	for len(dst) > 0 {
-		if dst = c.blocks[0].take(dst); c.blocks[0].left == 0 {
+		dst = c.blocks[0].take(dst)
+		if c.blocks[0].left == 0 {
 			c.blocks = c.blocks[1:]
 		}
 	}

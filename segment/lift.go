@@ -23,7 +23,8 @@ func raiseByReserving(ctx context.Context, store Store, r request) (grant, error
 		_, err = reserve(floor - (first + n - 1))
 	}
 	if err == nil && first <= floor && r.n > 0 {
-		if first, err = reserve(n); err == nil && first <= floor {
+		first, err = reserve(n)
+		if err == nil && first <= floor {
 			err = fmt.Errorf("the store granted id %d, which is not above %d, even after the counter was lifted: it keeps losing writes", first, floor)
 		}
 	}

@@ -108,7 +108,8 @@ func (s *sqlStore) recordLoss(ctx context.Context) (counted bool, err error) {
 	k := s.newLook()
 	err = s.table.Write(ctx, func(tx sqltable.Tx) error {
 		l, mustWrite := s.judge(k, tx)
-		if counted = l.count > parseLosses(k.losses).count; !mustWrite || !k.losses.maxID.Valid {
+		counted = l.count > parseLosses(k.losses).count
+		if !mustWrite || !k.losses.maxID.Valid {
 			return nil
 		}
 		return k.losses.replace(ctx, tx, sqltable.CounterLossRow, l.base, l.description())
@@ -119,7 +120,8 @@ func (s *sqlStore) recordLoss(ctx context.Context) (counted bool, err error) {
 // firstLosses is the row for a table that has none, given the mark that the last release stored, if any.
 func (s *sqlStore) firstLosses(tx sqltable.Tx, released sql.NullString) losses {
 	l := losses{base: 1, mark: s.markOf(tx)}
-	if seen := s.newest.Load(); seen != nil && seen.losses.base > 0 { // The table has lost the row, and may have lost more.
+	// The table has lost the row, and may have lost more.
+	if seen := s.newest.Load(); seen != nil && seen.losses.base > 0 {
 		l.base, l.count, l.mark = seen.losses.base, seen.losses.count, sqltable.LostMark
 	} else if released.Valid && released.String != tx.Mark && s.table.Cluster == "" {
 		l.mark = sqltable.LostMark

@@ -101,7 +101,8 @@ func (a *Allocator) await(ctx context.Context, c *counter, n int64) error {
 		var err error
 		select {
 		case <-r.done:
-			if cause = cmp.Or(r.err, cause); r != earlier {
+			cause = cmp.Or(r.err, cause)
+			if r != earlier {
 				err = r.err
 			}
 		case <-timeout.C:

@@ -63,7 +63,8 @@ func (s *sqlStore) jumps() bool { return s.config.FailoverGap != NoGap }
 func (s *sqlStore) open(ctx context.Context, db *sql.DB) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if s.table, err = sqltable.Open(ctx, db, sqltable.Counters, s.config.Table); err != nil {
+	s.table, err = sqltable.Open(ctx, db, sqltable.Counters, s.config.Table)
+	if err != nil {
 		return err
 	}
 	if err := s.table.Ensure(ctx); err != nil || !s.jumps() {
@@ -71,7 +72,8 @@ func (s *sqlStore) open(ctx context.Context, db *sql.DB) (err error) {
 	}
 	var r row
 	if err = s.read(ctx, r.lookups(sqltable.CounterLossRow, "")...); r.maxID.Valid {
-		s.newest.Store(&receipt{losses: parseLosses(r)}) // so that a store that has granted nothing yet notices an emptied table too
+		// so that a store that has granted nothing yet notices an emptied table too
+		s.newest.Store(&receipt{losses: parseLosses(r)})
 	}
 	return err
 }

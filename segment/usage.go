@@ -63,7 +63,8 @@ func (u usage) after(n, stored, next, losses int64, now time.Time) usage {
 // jump is how far the counter must move for the losses that it has missed. It takes
 // one gap for each, since its jumps for the earlier ones may be among the lost commits.
 //
-// Unless it is given, a gap is four times what the counter would have reserved in the days that may be lost, and one more.
+// Unless it is given, a gap is four times what the counter would have reserved in
+// the days that may be lost, and one more.
 func (u usage) jump(losses, gap int64, now time.Time) int64 {
 	if gap == 0 {
 		gap = leastGap + int64(min(4*float64(max(0, u.load))*(1+min(u.idleDays(now), 30)), 1<<62))

@@ -94,7 +94,8 @@ func (g *Group) note(m *member) {
 	if g.members == nil {
 		g.members, g.byPool = map[*member]*source{}, map[*sql.DB]*Generator{}
 	}
-	if g.members[m] = m.source; m.source == nil {
+	g.members[m] = m.source
+	if m.source == nil {
 		delete(g.members, m)
 		maps.DeleteFunc(g.byPool, func(_ *sql.DB, joined *Generator) bool { return joined == m.generator })
 	}

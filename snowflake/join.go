@@ -111,7 +111,8 @@ func (ts *teams) dropIfIdle(space idSpace, t *rangedTeam) bool {
 		t.remove(m, errLeft)
 	}
 	t.expiry.Stop()
-	if ts.bySpace[space] = slices.DeleteFunc(ts.bySpace[space], func(other *rangedTeam) bool { return other == t }); len(ts.bySpace[space]) == 0 {
+	ts.bySpace[space] = slices.DeleteFunc(ts.bySpace[space], func(other *rangedTeam) bool { return other == t })
+	if len(ts.bySpace[space]) == 0 {
 		delete(ts.bySpace, space)
 	}
 	return true

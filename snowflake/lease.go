@@ -126,7 +126,8 @@ func (c LeaseConfig) resolved() (LeaseConfig, error) {
 		return c, err
 	}
 	available := int(mask(c.Layout.NodeBits)) - c.FirstNode + 1
-	if c.Nodes = cmp.Or(c.Nodes, available); c.Nodes < 0 || c.Nodes > available {
+	c.Nodes = cmp.Or(c.Nodes, available)
+	if c.Nodes < 0 || c.Nodes > available {
 		return c, fmt.Errorf("snowflake: Nodes is %d, but the layout has %d nodes from FirstNode %d up", c.Nodes, available, c.FirstNode)
 	}
 	if c.Window != 0 && c.Window < minWindow {
@@ -162,7 +163,8 @@ func processWide(cfg LeaseConfig) (*Generator, error) {
 	s := memorySources.byKey[key]
 	if s == nil {
 		var err error
-		if s, err = fixedSource(cfg.Layout, cfg.FirstNode, realHost(cfg.Logger)); err != nil {
+		s, err = fixedSource(cfg.Layout, cfg.FirstNode, realHost(cfg.Logger))
+		if err != nil {
 			return nil, err
 		}
 		if memorySources.byKey == nil {

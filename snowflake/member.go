@@ -98,7 +98,8 @@ func (m *member) isAsked() bool {
 func (m *member) offerClock(r reading) []warning {
 	defer m.lock()()
 	m.clockOffset = r.wall.Sub(r.reference).Abs()
-	if slices.ContainsFunc(m.team.members, func(o *member) bool { return o.clockOffset < m.clockOffset && o.answers() }) {
+	hasEarlierClock := func(o *member) bool { return o.clockOffset < m.clockOffset && o.answers() }
+	if slices.ContainsFunc(m.team.members, hasEarlierClock) {
 		return nil
 	}
 	return m.team.source.correct(r)
@@ -115,7 +116,9 @@ func (m *member) nextTurn() turn {
 	}
 	wish.AnySpare = slices.ContainsFunc(t.members, func(o *member) bool { return o != m && now < o.recoveryEnd && o.answers() })
 	// With no wish, a holder keeps an ordinary node, and leaves a spare that its own table does not call for.
-	if m.isInStep() && m.reserved.Node == wish.Node && !t.isMoving() && !wish.AnySpare && (now >= t.restEnd || len(t.members) == 1) {
+	isRested := now >= t.restEnd || len(t.members) == 1
+	staysOnNode := m.reserved.Node == wish.Node && !t.isMoving() && !wish.AnySpare
+	if m.isInStep() && staysOnNode && isRested {
 		wish.HasNode = false
 	}
 	return turn{wish, t.search.round, len(t.search.refused) > 0}
@@ -147,7 +150,8 @@ func (m *member) report(turn turn, r reservation, recoveryEnd int64, taken []int
 
 // refused is called with the error of a reservation, and returns the one to act on.
 //
-// If the search has left no node to try, the team goes back to its own, and the member that could not have that one fails.
+// If the search has left no node to try, the team goes back to its own, and the
+// member that could not have that one fails.
 func (m *member) refused(turn turn, err error) error {
 	if !turn.isSearch || !errors.Is(err, ErrNoNode) {
 		return err

@@ -79,7 +79,8 @@ func (g *Generator) take(ctx context.Context, n int64) (first, count int64, err 
 			return id << t.source.layout.ShardBits, 1, nil
 		}
 	}
-	if first, count = t.source.takeNow(n, &t.isShut); count > 0 {
+	first, count = t.source.takeNow(n, &t.isShut)
+	if count > 0 {
 		return first, count, nil
 	}
 	return g.takeSlow(ctx, n)

@@ -103,7 +103,8 @@ func (s *sequence) start(tick int64) {
 
 // randomBits serves several ticks from one random number.
 func (s *sequence) randomBits(n int) int64 {
-	if s.noiseBits -= int64(n); s.noiseBits <= 0 {
+	s.noiseBits -= int64(n)
+	if s.noiseBits <= 0 {
 		s.noise, s.noiseBits = s.random(1<<62), int64(62-n)
 	}
 	bits := s.noise & mask(n)

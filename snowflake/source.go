@@ -232,7 +232,8 @@ func (s *source) takeNow(n int64, isShut *atomic.Bool) (first, count int64) {
 	s.mu.Lock()
 	q, elapsed := &s.sequence, s.elapsed()
 	if now := s.tickAt(elapsed); now <= q.window.Hi-q.reserve && elapsed < s.checkDue && !isShut.Load() {
-		if s.endRun(); now > q.lastClosedTick() {
+		s.endRun()
+		if now > q.lastClosedTick() {
 			q.seen, s.run.singles = now, 0
 			q.start(now)
 		}
@@ -240,7 +241,8 @@ func (s *source) takeNow(n int64, isShut *atomic.Bool) (first, count int64) {
 			first, count = q.take(n)
 		}
 		if n == 1 && count == 1 {
-			if s.run.singles++; s.run.singles >= s.run.busyAfter {
+			s.run.singles++
+			if s.run.singles >= s.run.busyAfter {
 				s.startRun(elapsed)
 			}
 		}
@@ -273,10 +275,12 @@ func (s *source) draw(n int64, isShut *atomic.Bool, patient bool) (first, count 
 	if wait := s.overdueFor(now, elapsed); wait > 0 && patient {
 		return 0, 0, drawn{outcome: overdue, wait: wait, granted: s.nextRenewal()}
 	}
-	if s.endRun(); now != s.sequence.seen {
+	s.endRun()
+	if now != s.sequence.seen {
 		s.run.singles = 0
 	}
-	switch d.outcome = s.sequence.advance(now); d.outcome {
+	d.outcome = s.sequence.advance(now)
+	switch d.outcome {
 	case ready:
 		first, count = s.sequence.take(n)
 	case early:

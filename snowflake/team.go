@@ -190,7 +190,8 @@ func (t *team) grant() {
 func (t *team) switchTo(s *source, members []*member) {
 	groups := map[*Group]bool{}
 	for _, m := range members {
-		if m.source = s; s != nil {
+		m.source = s
+		if s != nil {
 			m.generator.drawFrom(s)
 			signal(m.decided)
 		}

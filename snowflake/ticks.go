@@ -12,7 +12,8 @@ import (
 
 // tickAt returns the tick that holds t, or 0 before the epoch.
 func (l Layout) tickAt(t time.Time) int64 {
-	if t = t.Round(0); t.Before(l.Epoch) {
+	t = t.Round(0)
+	if t.Before(l.Epoch) {
 		return 0
 	}
 	seconds, nanos := uint64(t.Unix()-l.Epoch.Unix()), t.Nanosecond()-l.Epoch.Nanosecond()
@@ -21,7 +22,8 @@ func (l Layout) tickAt(t time.Time) int64 {
 	}
 	hi, lo := bits.Mul64(seconds, 1e9)
 	lo, carry := bits.Add64(lo, uint64(nanos), 0)
-	if hi += carry; hi >= uint64(l.Tick) {
+	hi += carry
+	if hi >= uint64(l.Tick) {
 		return math.MaxInt64
 	}
 	tick, _ := bits.Div64(hi, lo, uint64(l.Tick))

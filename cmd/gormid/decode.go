@@ -40,7 +40,8 @@ func setupDecode(flags *flag.FlagSet) func(console, []string) error {
 			if isSet(flags, "layout") {
 				return usageError("--dsn takes the place of --layout; give one or the other")
 			}
-			if d.layout, err = layoutAt(*dsn, table); err != nil {
+			d.layout, err = layoutAt(*dsn, table)
+			if err != nil {
 				return err
 			}
 		}
@@ -143,7 +144,8 @@ func (d *decoder) decode(place string, number int, cell string) {
 		return
 	}
 	// A failed write shows at the next flush.
-	if d.good++; d.json {
+	d.good++
+	if d.json {
 		_ = json.NewEncoder(d.out).Encode(f)
 		return
 	}

@@ -36,14 +36,17 @@ func (e *export) next() (string, error) {
 		e.rowNumber = e.lines.number
 		if errors.Is(err, io.EOF) && e.header == nil {
 			return "", e.missingColumn()
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 		// A title may mention the name too, so the last such line above the data is the header.
 		if !e.started {
-			if isHeader, err := e.tryHeader(line); err != nil {
+			isHeader, err := e.tryHeader(line)
+			if err != nil {
 				return "", err
-			} else if isHeader || e.header == nil {
+			}
+			if isHeader || e.header == nil {
 				continue
 			}
 		}
@@ -75,7 +78,9 @@ func (e *export) tryHeader(line string) (bool, error) {
 		}
 	}
 	if header == nil {
-		if line = clean(line); e.guess == "" || !strings.ContainsAny(e.guess, separators) && strings.ContainsAny(line, separators) {
+		line = clean(line)
+		isFirstWithCells := !strings.ContainsAny(e.guess, separators) && strings.ContainsAny(line, separators)
+		if e.guess == "" || isFirstWithCells {
 			e.guess = line
 		}
 		return false, nil
@@ -122,11 +127,13 @@ func (e *export) completeRow(line string) (string, error) {
 		line, err := e.lines.next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 		row = append(append(row, '\n'), line...)
-		if hasNoEnd := !strings.Contains(strings.ReplaceAll(line, `""`, ""), `"`); hasNoEnd || endsInQuotes(`"`+line, e.separator) {
+		hasNoEnd := !strings.Contains(strings.ReplaceAll(line, `""`, ""), `"`)
+		if hasNoEnd || endsInQuotes(`"`+line, e.separator) {
 			continue
 		}
 		if _, err := parseCSV(string(row), e.separator); err != nil {

@@ -47,7 +47,8 @@ func counterTableFlag(flags *flag.FlagSet) *string {
 
 func shardsFlag(flags *flag.FlagSet, shards *int) {
 	flags.Func("shards", "the `NUMBER` of shards, as in the shards tag", func(text string) (err error) {
-		if *shards, err = strconv.Atoi(text); err != nil || *shards < 1 {
+		*shards, err = strconv.Atoi(text)
+		if err != nil || *shards < 1 {
 			return errors.New("want a number from 1 up")
 		}
 		return nil
@@ -87,7 +88,8 @@ func parseLayout(text string) (snowflake.Layout, error) {
 	l := snowflake.Layout{Tick: time.Millisecond}
 	settings := strings.Split(text, ",")
 	if name := strings.ToLower(strings.TrimSpace(settings[0])); !strings.Contains(name, "=") {
-		switch l, settings = snowflake.Twitter(), settings[1:]; name {
+		l, settings = snowflake.Twitter(), settings[1:]
+		switch name {
 		case "twitter":
 		case "jssafe":
 			l = snowflake.JSSafe()

@@ -47,7 +47,8 @@ func (l *lines) next() (string, error) {
 		switch {
 		case secondHalf:
 		case err != nil || b == '\n' || b == '\r':
-			if l.number++; len(l.line) > l.limit {
+			l.number++
+			if len(l.line) > l.limit {
 				return "", errLongLine
 			}
 			return string(l.line), nil

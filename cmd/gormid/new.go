@@ -89,7 +89,8 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 		}
 		defer db.Close()
 		if !isSet(flags, "layout") {
-			if config.Layout, err = recordedLayout(ctx, db, config.Table); err != nil {
+			config.Layout, err = recordedLayout(ctx, db, config.Table)
+			if err != nil {
 				return err
 			}
 		}

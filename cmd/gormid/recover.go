@@ -113,7 +113,8 @@ func recoverCounters(ctx context.Context, out io.Writer, db *sql.DB, name string
 	if server.IsMissingTable(err) {
 		return fmt.Errorf("%w: there is no table %s; check --segment-table, or if it was lost, "+
 			"Advance each counter past the highest id that was issued", errNothingToRecover, name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("table %s: %w", name, err)
 	}
 	_, err = fmt.Fprintf(out, "%s: every counter jumps at its next reservation, unless its store has NoGap\n", name)

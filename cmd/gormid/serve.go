@@ -69,7 +69,8 @@ func setupServe(flags *flag.FlagSet) func(console, []string) error {
 				return err
 			}
 		}
-		if s.snowflakes, err = snowflake.Lease(ctx, db, *config); err != nil {
+		s.snowflakes, err = snowflake.Lease(ctx, db, *config)
+		if err != nil {
 			return err
 		}
 		logger.Info("listening", "address", listener.Addr().String(), "node", s.snowflakes.Status().Node)

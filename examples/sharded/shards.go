@@ -10,7 +10,8 @@ import (
 	"github.com/gormid/gormid/types"
 )
 
-// shardCount never changes, since ids are made for it. It can be mapped onto 1 to 6, 10, 12, 15, 20, 30 or 60 databases evenly.
+// shardCount never changes, since ids are made for it. It can be mapped onto 1 to
+// 6, 10, 12, 15, 20, 30 or 60 databases evenly.
 const shardCount = gormid.Shards(60)
 
 // User lives on the shard that its id names.

@@ -109,7 +109,8 @@ func (f filter) formOfText(text string) form {
 		return idText
 	case f.hasRows:
 		return other
-	case shape == idfield.Token, shape == idfield.UUIDText && f.server.Family != server.Postgres: // which reads it by itself
+	case shape == idfield.Token, shape == idfield.UUIDText && f.server.Family != server.Postgres:
+		// which reads it by itself
 		return idText
 	case f.server.ComparesAsDoubles && len(text) > 15 && isInt64(text):
 		return bigNumber

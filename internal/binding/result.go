@@ -42,7 +42,8 @@ func (s *statement) sourceOf(column string) *schema.Field {
 		s.scanned = sqlscan.Scan(s.SQL.String(), sqlscan.Syntax{Family: s.server.Family})
 	}
 	p := place{statement: s}
-	if !s.scanned.FindResult(column, func(t sqlscan.Table, column string) sqlscan.Answer { return p.look(t, column, true) }) {
+	look := func(t sqlscan.Table, column string) sqlscan.Answer { return p.look(t, column, true) }
+	if !s.scanned.FindResult(column, look) {
 		return nil
 	}
 	if p.field == nil || !idfield.IsID(p.field) {
@@ -115,7 +116,8 @@ func (s *statement) retypeStrings() {
 
 // setText leaves a string that is no stored form of the field as it is.
 func setText(field *schema.Field, v reflect.Value) {
-	if v = reflect.Indirect(v); v.Kind() == reflect.Struct { // a sql.Null
+	v = reflect.Indirect(v)
+	if v.Kind() == reflect.Struct { // a sql.Null
 		v = v.Field(0)
 	}
 	if !v.CanSet() || v.Len() == 0 {

@@ -93,7 +93,8 @@ func (s *statement) bind(v sqlscan.Value, argument any) any {
 		return argument
 	}
 	p := place{statement: s, Value: v}
-	if !s.scanned.Find(v, func(t sqlscan.Table, column string) sqlscan.Answer { return p.look(t, column, form != anyText) }) {
+	look := func(t sqlscan.Table, column string) sqlscan.Answer { return p.look(t, column, form != anyText) }
+	if !s.scanned.Find(v, look) {
 		return argument
 	}
 	bound, err := p.convert(argument, form)
@@ -133,7 +134,8 @@ type place struct {
 func (p *place) look(t sqlscan.Table, column string, mayDescribe bool) sqlscan.Answer {
 	p.table, p.Column, p.field, p.isDescribed = t, column, nil, false
 	model, isOwn := p.modelOf(t)
-	if p.isOwn = isOwn; model != nil {
+	p.isOwn = isOwn
+	if model != nil {
 		p.field = fieldOf(model, column)
 	}
 	switch {
@@ -183,7 +185,8 @@ func (s *statement) modelOf(t sqlscan.Table) (model *schema.Schema, isOwn bool) 
 	for _, relation := range relations.Relations {
 		if isOf(relation.FieldSchema) {
 			return relation.FieldSchema, true
-		} else if isOf(relation.JoinTable) {
+		}
+		if isOf(relation.JoinTable) {
 			return relation.JoinTable, true
 		}
 	}
@@ -199,7 +202,8 @@ func (p *place) describe(again bool) bool {
 	conn.OnlyReads = !p.scanned.Writes
 	live := p.tables.On(conn, again)
 	p.isDescribed, p.column, p.content = true, live.Columns.Find(p.Column), table.Uncertain
-	if p.Column == "" && p.RowLength == len(live.Columns) && live.IsKnown() { // Otherwise some column is hidden from an INSERT.
+	// Otherwise some column is hidden from an INSERT.
+	if p.Column == "" && p.RowLength == len(live.Columns) && live.IsKnown() {
 		p.column = live.Columns[p.Position]
 	}
 	if p.column != nil {

@@ -76,8 +76,10 @@ func (s *statement) storedNothing(insertErr error) bool {
 	if !s.reachedInsert {
 		return true
 	}
+	gormWillRollBack := table.GORMCommits(s.db) && table.Transaction(s.db) != nil
+	numbersHaveRolledBack := s.numbers != nil && s.numbers.RolledBack()
 	switch canRollBack := s.table.CanRollBack(); {
-	case canRollBack && (table.GORMCommits(s.db) && table.Transaction(s.db) != nil || s.numbers != nil && s.numbers.RolledBack()):
+	case canRollBack && (gormWillRollBack || numbersHaveRolledBack):
 		return true // Whatever the INSERT did, nothing will commit it.
 	case insertErr == nil:
 		return false

@@ -23,7 +23,8 @@ func Primary(db *gorm.DB) *gorm.DB {
 		rounds int
 	)
 	last = func(tx *gorm.DB) *gorm.DB {
-		if db, rounds = tx, rounds+1; rounds < maxNesting {
+		db, rounds = tx, rounds+1
+		if rounds < maxNesting {
 			return tx.Scopes(last)
 		}
 		return tx

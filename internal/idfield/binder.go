@@ -38,7 +38,8 @@ func (b *binder) expression(expression clause.Expression) clause.Expression {
 			return set
 		}
 	case clause.From:
-		if e.Joins = replaced(e.Joins, b.join); e.Joins != nil {
+		e.Joins = replaced(e.Joins, b.join)
+		if e.Joins != nil {
 			return e
 		}
 	case clause.Where:
@@ -251,7 +252,8 @@ func (b *binder) sql(e clause.Expr) clause.Expression {
 	}
 	if e.SQL == "? IN (?)" && len(e.Vars) == 2 { // from an association operation of the generics API
 		columns, _ := e.Vars[0].([]any)
-		if query, ok := e.Vars[1].(*gorm.DB); ok && query.Statement.Schema != nil && len(query.Statement.Selects) == len(columns) {
+		query, ok := e.Vars[1].(*gorm.DB)
+		if ok && query.Statement.Schema != nil && len(query.Statement.Selects) == len(columns) {
 			var others []*schema.Field
 			for _, name := range query.Statement.Selects {
 				others = append(others, query.Statement.Schema.LookUpField(name))
@@ -285,7 +287,8 @@ func (b *binder) sql(e clause.Expr) clause.Expression {
 			bound[v.Index] = value
 		}
 	}
-	if e.Vars = bound; bound == nil {
+	e.Vars = bound
+	if bound == nil {
 		return nil
 	}
 	return e
@@ -324,7 +327,8 @@ func (b *binder) named(e clause.NamedExpr) clause.Expression {
 	arguments := namedArguments(e.Vars)
 	for _, v := range scanned.Values {
 		if value := arguments[v.Name]; !v.IsNested && value != nil {
-			if err := b.forApplication().checkKinds(b.field(clause.Column{Table: v.Qualifier, Name: v.Column}), value); err != nil {
+			err := b.forApplication().checkKinds(b.field(clause.Column{Table: v.Qualifier, Name: v.Column}), value)
+			if err != nil {
 				return gorm.Expr("?", b.fail(err))
 			}
 		}

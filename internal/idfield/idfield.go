@@ -47,9 +47,11 @@ func FormOf(t reflect.Type) Form {
 	}
 	if t.Kind() != reflect.Int64 && t.Kind() != reflect.Array {
 		return None
-	} else if _, ok := reflect.Zero(t).Interface().(ID); !ok {
+	}
+	if _, ok := reflect.Zero(t).Interface().(ID); !ok {
 		return None
-	} else if t.Kind() == reflect.Array {
+	}
+	if t.Kind() == reflect.Array {
 		return UUID
 	}
 	return Integer
@@ -106,7 +108,8 @@ func adaptSet[T ID](field *schema.Field) {
 		case clause.Expr:
 			return nil // Only the database knows the result.
 		default:
-			if value, err = Parse(field, value); err != nil {
+			value, err = Parse(field, value)
+			if err != nil {
 				return err
 			}
 		}
@@ -129,7 +132,8 @@ func Parse(field *schema.Field, value any) (any, error) {
 	stored, err := driver.DefaultParameterConverter.ConvertValue(value)
 	if err == nil && stored == nil {
 		return nil, nil
-	} else if err == nil {
+	}
+	if err == nil {
 		err = id.Interface().(sql.Scanner).Scan(stored)
 	}
 	if text, ok := stored.(string); ok && err != nil {

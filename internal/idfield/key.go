@@ -68,7 +68,8 @@ func (k key[T]) Value() (driver.Value, error) { return k.id().Value() }
 
 // GormValue stands in for [Bind] in such a child's statements, where there is no plugin.
 func (k key[T]) GormValue(ctx context.Context, db *gorm.DB) clause.Expr {
-	if model := db.Statement.Schema; model != nil && !IsAdapted(model) && slices.ContainsFunc(model.Fields, IsStringForeignKey) {
+	model := db.Statement.Schema
+	if model != nil && !IsAdapted(model) && slices.ContainsFunc(model.Fields, IsStringForeignKey) {
 		return gorm.Expr("?", string(k))
 	}
 	return k.id().GormValue(ctx, db)

@@ -118,7 +118,8 @@ func StoredText(field *schema.Field, text string) (stored string, err error) {
 	}
 	for _, t := range idtext.TypesWithPrefixOf(text) {
 		var id ID
-		if id, err = unmarshal(t, text); err == nil {
+		id, err = unmarshal(t, text)
+		if err == nil {
 			return asText(id).(string), nil
 		}
 		err = fmt.Errorf("%s: %w", name(field), err)

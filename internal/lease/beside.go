@@ -34,7 +34,8 @@ func (b *Beside) Prepare(ctx context.Context) error {
 	home, isStart := b.home, b.home == nil
 	if isStart {
 		var err error
-		if home, err = b.readHome(ctx); err != nil {
+		home, err = b.readHome(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -76,7 +77,8 @@ func (b *Beside) readHome(ctx context.Context) ([]Row, error) {
 	s, err := (&Holder{Store: b.Home, Layout: b.Layout, Random: rand.Int64N}).read(ctx, 0, math.MaxInt64)
 	rows := []Row{s.Row(LayoutNode)}
 	if before.Row(LayoutNode).Version != 0 {
-		// If the file beside is new, processes may be running on one that was deleted. This makes that look like a restart.
+		// If the file beside is new, processes may be running on one that was deleted.
+		// This makes that look like a restart.
 		rows = append(rows, Row{Node: StartNode, Version: 1, Layout: b.Layout})
 	}
 	return append(rows, s.Rows...), err

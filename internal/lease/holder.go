@@ -113,7 +113,8 @@ func (h *Holder) reserve(ctx context.Context, hi int64, wish Wish) (Window, erro
 		return Window{}, err
 	}
 	guard := h.guard(s, now)
-	if !h.recovery.Active(now) && s.Started > 0 { // A copy that came back meanwhile may lack another's claim of this node.
+	// A copy that came back meanwhile may lack another's claim of this node.
+	if !h.recovery.Active(now) && s.Started > 0 {
 		guard.StartedBy = s.Started + s.StartMargin
 	}
 	window, err := h.write(ctx, guard, row, hi)

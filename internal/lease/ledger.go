@@ -95,7 +95,8 @@ func (a *Account) forget(version int64) {
 	delete(a.ledger.entries, version)
 }
 
-// forgetBefore drops the writes that a release has ended. A failover may bring one back, after another process has had its ticks.
+// forgetBefore drops the writes that a release has ended. A failover may bring one
+// back, after another process has had its ticks.
 func (a *Account) forgetBefore(release Row) {
 	a.ledger.mu.Lock()
 	defer a.ledger.mu.Unlock()

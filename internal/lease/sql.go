@@ -50,12 +50,14 @@ func (s SQL) Read(ctx context.Context, first, last int64) (snapshot Snapshot, er
 	})
 	if server.IsMissingTable(err) {
 		return snapshot, fmt.Errorf("%w: %w", ErrNoTable, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return snapshot, err
 	}
 	// This is read after the rows, so that those of a copy never come with the start of the original.
 	started, margin, err := s.Table.Started(ctx)
-	if snapshot.MarkIsWeak = s.Table.MarkIsWeak(); !started.IsZero() {
+	snapshot.MarkIsWeak = s.Table.MarkIsWeak()
+	if !started.IsZero() {
 		snapshot.Started, snapshot.StartMargin = started.UnixMilli(), margin.Milliseconds()
 	}
 	return snapshot, err

@@ -42,7 +42,8 @@ func (c *Column) convert(result any) (reflect.Value, error) {
 	case !scans || scanner.Scan(src.Interface()) != nil || rows.IsZero(dst):
 		return field, misfit()
 	}
-	if t := c.sqlType; dst.Kind() == reflect.String && t.Class == table.Text && !t.Holds(table.Text, utf8.RuneCountInString(dst.String())) {
+	t := c.sqlType
+	if dst.Kind() == reflect.String && t.Class == table.Text && !t.Holds(table.Text, utf8.RuneCountInString(dst.String())) {
 		return field, misfit()
 	}
 	return field, nil

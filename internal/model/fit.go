@@ -60,7 +60,8 @@ func refers(field *schema.Field) bool {
 	relations.Mux.RLock()
 	defer relations.Mux.RUnlock()
 	for _, relation := range relations.Relations {
-		if slices.ContainsFunc(relation.References, func(r *schema.Reference) bool { return r.ForeignKey == field && r.PrimaryKey != nil }) {
+		isItsReference := func(r *schema.Reference) bool { return r.ForeignKey == field && r.PrimaryKey != nil }
+		if slices.ContainsFunc(relation.References, isItsReference) {
 			return true
 		}
 	}

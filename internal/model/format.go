@@ -70,7 +70,8 @@ func parseFormat(field *schema.Field, settings map[string]string) (*Format, erro
 	}
 	if start, ok := settings["START"]; ok {
 		var err error
-		if f.Start, err = strconv.ParseInt(strings.TrimSpace(start), 10, 64); err != nil || f.Start < 1 {
+		f.Start, err = strconv.ParseInt(strings.TrimSpace(start), 10, 64)
+		if err != nil || f.Start < 1 {
 			return nil, fmt.Errorf("start:%s must give the first number, such as start:1001", start)
 		}
 	}
@@ -102,7 +103,8 @@ func (f *Format) parseZone(name string) (err error) {
 	if name == "" || name == "Local" {
 		return fmt.Errorf("zone:%s would differ between machines; name one, as in zone:UTC or zone:Asia/Shanghai", name)
 	}
-	if f.zone, err = time.LoadLocation(name); err != nil {
+	f.zone, err = time.LoadLocation(name)
+	if err != nil {
 		return fmt.Errorf(`%w; name one as in zone:Asia/Shanghai, and import _ "time/tzdata" if the machine has no list of zones`, err)
 	}
 	return nil

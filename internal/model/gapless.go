@@ -46,7 +46,8 @@ func (m *Model) checkSeries(c *Column) error {
 	if err != nil {
 		return err
 	}
-	if c.Gapless.Keyed, err = c.KeyedFields(keys); err != nil {
+	c.Gapless.Keyed, err = c.KeyedFields(keys)
+	if err != nil {
 		return err
 	}
 	return c.HoldsNumber(c.Gapless.Shortest())

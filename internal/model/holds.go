@@ -74,7 +74,9 @@ func AreAlike(a, b string, s *server.Server) bool {
 }
 
 func holdsInteger(who string, field *schema.Field, t table.Type, digits int) error {
-	if goType := rows.UnwrapType(field.FieldType); goType.Kind() != reflect.String && (!rows.IsInteger(goType) || goType.Bits() < 64) {
+	goType := rows.UnwrapType(field.FieldType)
+	isWideInteger := rows.IsInteger(goType) && goType.Bits() == 64
+	if goType.Kind() != reflect.String && !isWideInteger {
 		return fmt.Errorf("%s needs a 64-bit integer or a string, not %s", who, typeName(field.FieldType))
 	}
 	if !HoldsDigits(t, digits) {
@@ -96,8 +98,10 @@ func holdsUUID(who string, field *schema.Field, t table.Type, s *server.Server) 
 			return fmt.Errorf("%s is bound as text and needs a uuid column or one of %d characters, not %s; "+
 				"give it such a type tag, or use types.UUID, which is stored in 16 bytes", name, uuidLength, t.Name)
 		}
-	case ours && s.KeepsAnyValue && (t.Class == table.NativeUUID || t.Holds(table.Text, uuidLength)): // any column keeps a blob
-	case ours && goType != reflect.TypeFor[types.SwappedUUID]() && s.Family == server.MySQL && t.Class == table.NativeUUID: // MariaDB's, which would keep swapped bytes as another UUID
+	case ours && s.KeepsAnyValue && (t.Class == table.NativeUUID || t.Holds(table.Text, uuidLength)):
+		// any column keeps a blob
+	case ours && goType != reflect.TypeFor[types.SwappedUUID]() && s.Family == server.MySQL && t.Class == table.NativeUUID:
+		// MariaDB's, which would keep swapped bytes as another UUID
 	case ours, rows.IsBytes(goType), bindsAs[[]byte](goType):
 		if !t.HoldsBytes(16) {
 			return fmt.Errorf("%s is bound as 16 bytes and needs a column such as binary(16), not %s; "+

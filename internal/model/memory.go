@@ -17,7 +17,8 @@ var madeEarlier recent.Set[madeValue]
 type madeValue struct {
 	model         reflect.Type
 	column, value string
-	// key is the row's, since the caller may rightly copy the value to another row. It is "" for a row that has none yet.
+	// key is the row's, since the caller may rightly copy the value to another row. It
+	// is "" for a row that has none yet.
 	key string
 }
 
@@ -44,7 +45,8 @@ func (c *Cells) isOneOfAKind() bool { return c.Tag != "" }
 
 // PlainText spells a value for use as a key. It calls no method of an id, which may be slow or need a codec.
 func PlainText(v reflect.Value) string {
-	switch v = rows.Unwrap(v); {
+	v = rows.Unwrap(v)
+	switch {
 	case v.CanInt():
 		return strconv.FormatInt(v.Int(), 10)
 	case v.CanUint():

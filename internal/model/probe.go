@@ -92,7 +92,8 @@ func fillProbe(v reflect.Value, variant, depth int) {
 	if depth > deepest || !v.CanSet() {
 		return
 	}
-	switch v = rows.Settable(v); {
+	v = rows.Settable(v)
+	switch {
 	case IsTime(v.Type()):
 		v.Set(reflect.ValueOf(time.Date(2001+11*variant, time.Month(5*variant), 9*variant, 7*variant, 0, 0, 0, time.UTC)).Convert(v.Type()))
 	case v.CanInt():

@@ -48,7 +48,8 @@ func (f *Format) Of(row reflect.Value, isDate func(*schema.Field) bool) (s Serie
 		}
 		s.Values = append(s.Values, Value{field, v.Interface(), text})
 	}
-	if s.Prefix, err = f.print(f.before, row, isDate); err != nil {
+	s.Prefix, err = f.print(f.before, row, isDate)
+	if err != nil {
 		return s, err
 	}
 	for _, field := range f.touches {
@@ -108,7 +109,8 @@ func (p part) print(row reflect.Value, zone *time.Location) (_ string, err error
 
 // TimeOf returns the time in a value of a type that [IsTime] accepts, or the zero time for NULL.
 func TimeOf(v reflect.Value) time.Time {
-	if v = rows.Unwrap(v); !v.IsValid() {
+	v = rows.Unwrap(v)
+	if !v.IsValid() {
 		return time.Time{}
 	}
 	return v.Convert(timeType).Interface().(time.Time)
@@ -127,7 +129,8 @@ func hasText(t reflect.Type) bool {
 
 // textOf spells the stored form of a value. NULL is "", and bytes are in hex.
 func textOf(v reflect.Value) (string, error) {
-	if v = rows.Unwrap(v); !v.IsValid() {
+	v = rows.Unwrap(v)
+	if !v.IsValid() {
 		return "", nil
 	}
 	if _, isValuer := v.Interface().(driver.Valuer); v.CanUint() && !isValuer { // MySQL's driver takes all 64 bits

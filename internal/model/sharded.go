@@ -23,7 +23,8 @@ type shardedSource struct {
 func (c *Column) shardBy(ids Snowflakes, l snowflake.Layout, settings map[string]string) error {
 	name := settings["SHARDBY"]
 	text, hasCount := settings["SHARDS"]
-	switch c.ShardKey = c.Field.Schema.LookUpField(strings.TrimSpace(name)); {
+	c.ShardKey = c.Field.Schema.LookUpField(strings.TrimSpace(name))
+	switch {
 	case c.ShardKey == nil || c.ShardKey == c.Field:
 		return fmt.Errorf("shardBy:%s must name another field of the model", name)
 	case !shardkey.Accepts(c.ShardKey.FieldType):
@@ -120,7 +121,8 @@ func (r Resolver) checkRouting(c *Column) error {
 		return nil
 	}
 	byID, generator := given.FieldByName("ShardingAlgorithmByPrimaryKey"), given.FieldByName("PrimaryKeyGenerator")
-	readsNodeBits := byID.IsValid() && byID.IsZero() && generator.IsValid() && generator.IsZero() // its default, PKSnowflake
+	// its default, PKSnowflake
+	readsNodeBits := byID.IsValid() && byID.IsZero() && generator.IsValid() && generator.IsZero()
 	if readsNodeBits && tables.MapIndex(reflect.ValueOf(c.Field.Schema.Table)).IsValid() {
 		return errors.New("gorm.io/sharding would take this id's node for its table, and so not find the row by its id; " +
 			"add shardBy to the tag, and set that plugin's ShardingAlgorithmByPrimaryKey to gormid.Shards(n).IDSuffix")

@@ -131,7 +131,8 @@ func (b *Batch) AddStored(c *model.Cells, i int, preloads map[string][]any) erro
 	return err
 }
 
-// add asks for a number for row i. The key is the model's main primary field, or nil if the statement does not store it.
+// add asks for a number for row i. The key is the model's main primary field, or
+// nil if the statement does not store it.
 func (b *Batch) add(c *model.Cells, i int, s model.Series, key *schema.Field) {
 	asked := claim{row: i}
 	if key != nil && key.Serializer == nil && key.GORMDataType != schema.Time && !rows.IsZero(c.Rows().Get(i, key)) {
@@ -226,13 +227,16 @@ func (b *Batch) raise(c *counter) error {
 }
 
 func (b *Batch) assign(c *counter) (err error) {
-	if c.floor, err = b.floorOf(c); err != nil {
+	c.floor, err = b.floorOf(c)
+	if err != nil {
 		return err
 	}
 	last := c.above(func(any) bool { return true })
-	if n := int64(len(c.claims)); n > math.MaxInt64-last {
+	n := int64(len(c.claims))
+	if n > math.MaxInt64-last {
 		return fmt.Errorf("the series %.200s has run out of numbers", c.name)
-	} else if n > 0 {
+	}
+	if n > 0 {
 		if err := b.checkFit(c.cells.Column, c.Number(last+n)); err != nil {
 			return err
 		}
@@ -245,7 +249,8 @@ func (b *Batch) assign(c *counter) (err error) {
 	return b.move(c, last)
 }
 
-// floorOf returns the highest number before this batch. It reads the table only for a new series, and for one that was passed.
+// floorOf returns the highest number before this batch. It reads the table only
+// for a new series, and for one that was passed.
 func (b *Batch) floorOf(c *counter) (int64, error) {
 	isNew := c.before == 0
 	if !isNew && !b.passed.isAbove(b.placeOf(c), c.before) {

@@ -50,8 +50,8 @@ func isSQL(value any) bool {
 	return false
 }
 
-// moves reports whether the change takes a row out of the series that its number is from, or into one that has not given it.
-// To detach a row counts as a delete, which is what Association.Replace means by it.
+// moves reports whether the change takes a row out of the series that its number is from, or into one that
+// has not given it. To detach a row counts as a delete, which is what Association.Replace means by it.
 func (p *printer) moves(f *model.Format, c change, number string) bool {
 	if c.isDetached {
 		return false

@@ -44,7 +44,8 @@ func (c conn) Raise(name string, n int64) (highest int64, raised bool, err error
 	if c.Server.Family != server.MySQL {
 		upsert := insert + "ON CONFLICT (id) DO UPDATE SET highest = " + Table + ".highest + excluded.highest RETURNING highest"
 		args, shared := []any{id, name, n}, false
-		if c.Server.Family == server.Postgres && !strings.Contains(c.Table, ".") { // Each transaction may have a search path of its own.
+		// Each transaction may have a search path of its own.
+		if c.Server.Family == server.Postgres && !strings.Contains(c.Table, ".") {
 			upsert += ", (pg_identify_object('pg_class'::regclass, to_regclass(?), 0)).schema <> (pg_identify_object('pg_class'::regclass, tableoid, 0)).schema IS TRUE"
 			args, targets = append(args, c.Table), append(targets, &shared)
 		}

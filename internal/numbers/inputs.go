@@ -53,7 +53,8 @@ func isAutomatic(field *schema.Field) bool {
 	return field.AutoCreateTime > 0 || field.AutoUpdateTime > 0
 }
 
-// isLeftOut reports whether Select or Omit keeps a stored field out of the INSERT. GORM adds a struct's automatic times to a Select.
+// isLeftOut reports whether Select or Omit keeps a stored field out of the INSERT.
+// GORM adds a struct's automatic times to a Select.
 func (n *Insert) isLeftOut(field *schema.Field) bool {
 	isAdded := isAutomatic(field) && n.Rows.Maps() == nil && !n.selection.Omits(field)
 	return field.DBName != "" && field.Creatable && !isAdded && !n.selection.Inserts(field, n.Model)

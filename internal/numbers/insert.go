@@ -152,7 +152,8 @@ func (n *Insert) seriesOf(c *model.Cells, i int) (model.Series, error) {
 	if err := cmp.Or(n.checkLeftOut(f, row), n.checkKnown(f, i, row), n.batch.checkInputs(f, row)); err != nil {
 		return model.Series{}, err
 	}
-	if row, err = n.batch.printer.asStored(f, row, f.Inputs); err != nil {
+	row, err = n.batch.printer.asStored(f, row, f.Inputs)
+	if err != nil {
 		return model.Series{}, err
 	}
 	return n.batch.printer.seriesOf(f, row)
@@ -163,21 +164,24 @@ func (n *Insert) keep(c *model.Cells, i int) error {
 	if err != nil {
 		return err
 	}
-	if _, unprintable := n.batch.printer.seriesOf(c.Gapless, row); unprintable == nil { // A kept number may be in no series.
+	// A kept number may be in no series.
+	if _, unprintable := n.batch.printer.seriesOf(c.Gapless, row); unprintable == nil {
 		if err := n.checkLeftOut(c.Gapless, row); err != nil {
 			return err
 		}
 	}
-	if row, err = n.batch.printer.asStored(c.Gapless, row, c.Gapless.Inputs); err != nil {
+	row, err = n.batch.printer.asStored(c.Gapless, row, c.Gapless.Inputs)
+	if err != nil {
 		return err
 	}
 	return n.batch.keep(c, row)
 }
 
-// After gives back the numbers that were not stored, ends a transaction that Before began, and sets the statement's error.
-// It returns what [Batch.Notes] does.
+// After gives back the numbers that were not stored, ends a transaction that Before
+// began, and sets the statement's error. It returns what [Batch.Notes] does.
 //
-// The read-back runs inside it, since that needs the transaction, and must look for the rows under the numbers that they were sent with.
+// The read-back runs inside it, since that needs the transaction, and must look
+// for the rows under the numbers that they were sent with.
 func (n *Insert) After(readBack func() error) (remember func()) {
 	db, b := n.DB, n.batch
 	if b == nil {

@@ -54,8 +54,8 @@ func (b *Batch) Notes() (remember func()) {
 // maxPassed bounds passed. A series that it forgets costs one more failed Create.
 const maxPassed = 10_000
 
-// passed has the series whose counters another writer may have passed, each with the last number that could not be stored.
-// It cannot be cleared when a counter is lifted, since that transaction may roll back.
+// passed has the series whose counters another writer may have passed, each with the last number that could
+// not be stored. It cannot be cleared when a counter is lifted, since that transaction may roll back.
 type passed struct {
 	mu   sync.Mutex
 	upTo map[place]int64

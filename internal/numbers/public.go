@@ -20,7 +20,8 @@ func CloseToPublic(db *gorm.DB, s *server.Server) error {
 	closing := func(db *gorm.DB) {
 		ctx, cancel := context.WithTimeout(db.Statement.Context, 2*time.Second)
 		defer cancel()
-		_, _ = db.Statement.ConnPool.ExecContext(ctx, sqltable.Series.Closing(Table)) // A database that is down must not stop Use.
+		// A database that is down must not stop Use.
+		_, _ = db.Statement.ConnPool.ExecContext(ctx, sqltable.Series.Closing(Table))
 	}
 	closing(db)
 	return db.Callback().Raw().After("gorm:raw").Register("gormid:close", func(db *gorm.DB) {

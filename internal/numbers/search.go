@@ -95,7 +95,8 @@ func (c conn) locking(lock bool) []clause.Expression {
 
 var escapeLike = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace
 
-// held has the numbers that a search has found. Each is true unless only the collation takes its row's per values as equal.
+// held has the numbers that a search has found. Each is true unless only the
+// collation takes its row's per values as equal.
 type held map[string]bool
 
 // has reports whether a row of the series has exactly that number.
@@ -121,7 +122,8 @@ func (c conn) Find(s model.Series, numbers, keys []any, lock bool) (held, error)
 		if keys != nil {
 			where = append(where, clause.IN{Column: clause.Column{Name: clause.PrimaryKey}, Values: keys[start:end]})
 		}
-		if err := c.read(s, keyed(s), where, c.locking(lock), func(row foundRow) { found[row.number] = row.samePer }); err != nil {
+		err := c.read(s, keyed(s), where, c.locking(lock), func(row foundRow) { found[row.number] = row.samePer })
+		if err != nil {
 			return found, err
 		}
 	}

@@ -28,7 +28,8 @@ func (b *Batch) settleStored(cause error, miscounted bool) error {
 	b.conn.Conn = b.conn.Uncancelled()
 	// An error may have come after the write: from a cancelled context, or from
 	// reading what the statement returned. So the table is asked, as after a success.
-	if cause = b.translate(cause); cause != nil && len(b.counters) > 0 {
+	cause = b.translate(cause)
+	if cause != nil && len(b.counters) > 0 {
 		if alive, doubt := b.conn.Survives(cause); !alive {
 			return b.abandon(cause, doubt)
 		}
@@ -120,12 +121,14 @@ func (b *Batch) settle(c *counter, final map[identity]any, failed bool) (skipped
 	}
 	last := c.above(kept.has)
 	for k, claim := range c.claims {
-		if c.claims[k].met = c.identify(claim.row); !inserted.has(claim.number) {
+		c.claims[k].met = c.identify(claim.row)
+		if !inserted.has(claim.number) {
 			continue
 		}
 		last++
 		number := c.Number(last)
-		if final[c.claims[k].met] = number; number != claim.number {
+		final[c.claims[k].met] = number
+		if number != claim.number {
 			if failed && !b.mayBeSkipped { // Such a statement leaves no row out, so this is another writer's.
 				return false, b.conflict(c, true)
 			}

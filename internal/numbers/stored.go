@@ -18,7 +18,8 @@ import (
 	"github.com/gormid/gormid/internal/upsert"
 )
 
-// meeting is the rows of an upsert that are stored already, for one gapless column. They use no number, and keep theirs.
+// meeting is the rows of an upsert that are stored already, for one gapless
+// column. They use no number, and keep theirs.
 type meeting struct {
 	*Insert
 	cells    *model.Cells
@@ -68,7 +69,8 @@ func (n *Insert) meetStored(c *model.Cells, retried map[int]bool) (upsert.Answer
 	return found, nil
 }
 
-// isBlank counts a number that was rolled back, which may be another row's by now, unless nothing else identifies its row.
+// isBlank counts a number that was rolled back, which may be another row's by now,
+// unless nothing else identifies its row.
 func (m *meeting) isBlank(c *model.Cells, i int) bool {
 	return rows.IsZero(c.Get(i)) || m.selection.Omits(c.Field) || c == m.cells && m.retried[i] && len(m.Model.Schema.PrimaryFields) > 0
 }
@@ -191,7 +193,8 @@ func (m *meeting) moves(i int, stored upsert.StoredRow, number string) (bool, er
 	c := newChange(m.structOfStored(stored))
 	var changed []*schema.Field
 	for _, field := range m.inputs {
-		if value, isAssigned := m.newValue(i, field); isAssigned && (m.assigned[field] != nil || !stored.HasSentValue(field)) {
+		value, isAssigned := m.newValue(i, field)
+		if isAssigned && (m.assigned[field] != nil || !stored.HasSentValue(field)) {
 			c.set(ctx, f, field, value)
 			changed = append(changed, field)
 		}
@@ -235,7 +238,8 @@ func (m *meeting) newValue(i int, field *schema.Field) (value any, isAssigned bo
 func (m *meeting) useStored(i int, stored upsert.StoredRow) {
 	c, number := m.cells, stored.Get(m.cells.Field)
 	given := rows.Unwrap(c.Get(i))
-	if m.selection.Omits(c.Field) || m.Rows.IsAbsent(i, c.Field) || given.IsValid() && given.Equal(rows.Unwrap(number)) {
+	hasItAlready := given.IsValid() && given.Equal(rows.Unwrap(number))
+	if m.selection.Omits(c.Field) || m.Rows.IsAbsent(i, c.Field) || hasItAlready {
 		return // with no write, as goroutines may share a stored association
 	}
 	differs := func(field *schema.Field) bool { return !stored.HasSentValue(field) }
@@ -255,7 +259,8 @@ func (m *meeting) useStored(i int, stored upsert.StoredRow) {
 	}
 }
 
-// guardAssignment lets the statement write only the given numbers over stored ones, and never one that was taken for a new row.
+// guardAssignment lets the statement write only the given numbers over stored
+// ones, and never one that was taken for a new row.
 func (m *meeting) guardAssignment(written []any) {
 	field := m.cells.Field
 	a := assignmentOf(m.conflict, field)

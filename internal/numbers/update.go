@@ -63,7 +63,8 @@ func (n *Update) check(u updateCheck) (err error) {
 		return nil //nolint:nilerr // No number is ever given there.
 	}
 	if n.batch == nil {
-		if n.batch, err = n.database.Begin(n.db); err != nil {
+		n.batch, err = n.database.Begin(n.db)
+		if err != nil {
 			return err
 		}
 	}
@@ -158,7 +159,8 @@ func (u *updateCheck) expressionOf(field *schema.Field) clause.Expression {
 		}
 		computed = gorm.Expr("(?)", value)
 		if column := u.conn.live.Columns.Find(field.DBName); column != nil && u.conn.Server.Family == server.Postgres {
-			computed = gorm.Expr("CAST(? AS ?)", computed, clause.Expr{SQL: column.Type.Name}) // or a parameter would have no type
+			// or a parameter would have no type
+			computed = gorm.Expr("CAST(? AS ?)", computed, clause.Expr{SQL: column.Type.Name})
 		}
 		value = computed
 	}
@@ -170,7 +172,8 @@ func (u *updateCheck) checkRow(row reflect.Value, inputs []*schema.Field, result
 	number := rows.FieldOf(row, f.Field)
 	if !rows.IsZero(u.number) && !isSameNumber(u.number, number) {
 		key := keyOf(f.Field.Schema, func(field *schema.Field) reflect.Value { return rows.FieldOf(row, field) })
-		if wasRolledBack := u.database.uncommitted.Has(u.conn.given(f.Field, key, u.number)); !wasRolledBack || keepsNumbers(u.db) {
+		wasRolledBack := u.database.uncommitted.Has(u.conn.given(f.Field, key, u.number))
+		if !wasRolledBack || keepsNumbers(u.db) {
 			return errRenumbered(f, u.number, number)
 		}
 	}

@@ -62,7 +62,8 @@ func errEngine(name string, d *table.Description) error {
 // VetShards returns the obstacle, if a transaction could commit on only some shards. It leaves it
 // to Vitess to refuse a counter that is on another shard than its row. Its error means that it could not ask.
 func VetShards(query table.Query, s *server.Server) (obstacle, err error) {
-	if s, err = s.Learn(context.Background(), querier(query)); err != nil || !s.CommitsByShard {
+	s, err = s.Learn(context.Background(), querier(query))
+	if err != nil || !s.CommitsByShard {
 		return nil, err
 	}
 	mode, err := query.Records("SELECT @@transaction_mode AS mode")

@@ -157,7 +157,10 @@ func FieldOf(v reflect.Value, field *schema.Field) reflect.Value {
 	for _, index := range field.StructField.Index {
 		if index >= 0 {
 			v = v.Field(index)
-		} else if v = v.Field(-index - 1).Elem(); !v.IsValid() { // how GORM marks an embedded pointer
+			continue
+		}
+		v = v.Field(-index - 1).Elem() // how GORM marks an embedded pointer
+		if !v.IsValid() {
 			break
 		}
 	}
@@ -176,7 +179,8 @@ func With(row reflect.Value, field *schema.Field, write func(reflect.Value)) ref
 	copied := copyOf(row.Type(), row).Elem()
 	v := copied
 	for _, index := range field.StructField.Index {
-		if v = v.Field(max(index, -index-1)); index < 0 {
+		v = v.Field(max(index, -index-1))
+		if index < 0 {
 			v.Set(copyOf(v.Type().Elem(), v.Elem()))
 			v = v.Elem()
 		}

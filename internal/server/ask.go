@@ -40,7 +40,8 @@ func (s *Server) Learn(ctx context.Context, q Querier) (*Server, error) {
 	if _, err := scanRow(ctx, q, "SELECT VERSION(), @@version_comment", &version, &comment); err != nil {
 		return nil, err
 	}
-	if s = OfMySQLVersion(version.String + " " + comment.String); s != &mariaDB {
+	s = OfMySQLVersion(version.String + " " + comment.String)
+	if s != &mariaDB {
 		return s, nil
 	}
 	// Each of MariaDB's release series got this setting at a version of its own.

@@ -50,7 +50,8 @@ func codeOf(err error) code {
 		}
 		return code{state: m[2], number: m[1]}
 	}
-	if v := reflect.ValueOf(err); v.Kind() == reflect.Struct && v.FieldByName("ExtendedCode").CanInt() { // mattn/go-sqlite3
+	// mattn/go-sqlite3
+	if v := reflect.ValueOf(err); v.Kind() == reflect.Struct && v.FieldByName("ExtendedCode").CanInt() {
 		return code{sqlite: int(v.FieldByName("ExtendedCode").Int()) & 0xff}
 	}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
@@ -116,7 +117,8 @@ func EndsTransaction(err error) bool {
 // conflictNumbers are a deadlock, a lock wait, a newer row on MariaDB, Group Replication's conflict, and TiDB's.
 var conflictNumbers = []string{"1213", "1205", "1020", "3101", "9007", "8002"}
 
-// IsConflict reports whether another transaction was in the way, so that the whole transaction may work if it runs again.
+// IsConflict reports whether another transaction was in the way, so that the whole
+// transaction may work if it runs again.
 func IsConflict(err error) bool {
 	c := codeOf(err)
 	return c.state == "40001" || c.state == "40P01" || c.state == "55P03" || slices.Contains(conflictNumbers, c.number) || IsBusy(err)
@@ -185,7 +187,8 @@ func IsReadOnly(err error) bool {
 var (
 	// busyNumbers are for too many connections of one user.
 	busyNumbers = []string{"1203", "1226"}
-	// outageStates are the classes of connections, of a lack of resources and of an operator's actions, and an idle transaction's time-out.
+	// outageStates are the classes of connections, of a lack of resources and of an
+	// operator's actions, and an idle transaction's time-out.
 	outageStates = []string{"08", "53300", "57", "25P03", "70100"}
 	outageWords  = wordsOf(`connections?|conn closed|EOF|interrupted|timeout|shutdown`)
 )
@@ -205,7 +208,8 @@ func IsTransient(err error) bool {
 var (
 	// loginNumbers are for a refused database, password and login method, and for an unknown database.
 	loginNumbers = []string{"1044", "1045", "1698", "1049"}
-	loginWords   = wordsOf(`denied|authentication failed|unknown database|does not exist|database is closed`) // of proxies, and of database/sql
+	// of proxies, and of database/sql
+	loginWords = wordsOf(`denied|authentication failed|unknown database|does not exist|database is closed`)
 )
 
 // IsBadLogin reports whether a pool will never connect, however long one waits.

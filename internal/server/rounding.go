@@ -46,7 +46,8 @@ func trimSpaces(value any) any {
 
 func toFloat32(value any) any {
 	var number sql.NullFloat64
-	if bound, err := driver.DefaultParameterConverter.ConvertValue(value); err != nil || number.Scan(bound) != nil || !number.Valid {
+	bound, err := driver.DefaultParameterConverter.ConvertValue(value)
+	if err != nil || number.Scan(bound) != nil || !number.Valid {
 		return value
 	}
 	return float64(float32(number.Float64))

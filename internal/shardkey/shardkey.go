@@ -60,7 +60,8 @@ func ofText(text string, n int64) int64 {
 }
 
 func modulo(number, n int64) int64 {
-	if number %= n; number < 0 {
+	number %= n
+	if number < 0 {
 		return number + n
 	}
 	return number

@@ -206,7 +206,8 @@ func (s *Scanner) nextPlaceholder(sql string) token {
 	hasNumbers := !s.IsFragment && (s.Family == server.SQLite || s.Family == server.Postgres && sql[0] == '$')
 	switch {
 	case sql[0] == '@' && s.IsFragment: // GORM's own rule for the end of a name
-		if end = strings.IndexAny(sql, " ,)\"'`\r\n;?"); end < 0 {
+		end = strings.IndexAny(sql, " ,)\"'`\r\n;?")
+		if end < 0 {
 			end = len(sql)
 		}
 		if end == 1 { // as in Postgres's <@

@@ -75,7 +75,8 @@ func (s *Scanner) operandBefore(i int) span {
 // operandAfter is like operandBefore.
 func (s *Scanner) operandAfter(i int) span {
 	e := span{i + 1, s.endOf(i + 1)}
-	if after := s.kindAt(e.last + 1); e.first >= len(s.tokens) || after == operator || after == comparison || after == opening {
+	after := s.kindAt(e.last + 1)
+	if e.first >= len(s.tokens) || after == operator || after == comparison || after == opening {
 		return noSpan
 	}
 	return e

@@ -97,7 +97,8 @@ func (t *Table) withMark(ctx context.Context, write bool, lookups []Lookup, f fu
 		}
 		var markErr error
 		err := run(ctx, func(tx Tx) error {
-			if tx.Mark, markErr = readMark(tx, ctx, *queries, lookups); markErr != nil {
+			tx.Mark, markErr = readMark(tx, ctx, *queries, lookups)
+			if markErr != nil {
 				return markErr
 			}
 			return f(tx)
@@ -142,7 +143,8 @@ func (tx Tx) readMark(ctx context.Context, queries, lookups []Lookup) (string, e
 			part sql.NullString
 			err  error
 		)
-		if query.Into = &part; len(lookups) > 0 {
+		query.Into = &part
+		if len(lookups) > 0 {
 			err = tx.lookUp(ctx, append([]Lookup{query}, lookups...))
 		} else { // a proxy routes a plain query more reliably than a subquery
 			err = tx.QueryRow(ctx, query.SQL, query.Args...).Scan(query.Into)

@@ -16,7 +16,8 @@ import (
 type Table struct {
 	Server *server.Server
 	Name   string
-	// Cluster is a mark for all the primaries of a cluster that has several, which agree on each commit. Elsewhere it is "".
+	// Cluster is a mark for all the primaries of a cluster that has several, which
+	// agree on each commit. Elsewhere it is "".
 	Cluster string
 
 	db           *sql.DB
@@ -38,12 +39,14 @@ func Open(ctx context.Context, db *sql.DB, format Format, name string) (*Table, 
 		return nil, err
 	}
 	t := &Table{Server: s, Name: cmp.Or(name, format.DefaultName), db: db, format: format}
-	if t.schema, t.bare, err = splitName(t.Name); err != nil {
+	t.schema, t.bare, err = splitName(t.Name)
+	if err != nil {
 		return nil, err
 	}
 	// The application may later point pooled connections at other schemas.
 	if t.schema == "" {
-		if t.schema, err = t.findSchema(ctx); err != nil {
+		t.schema, err = t.findSchema(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("finding the schema of %s: %w", t.Name, err)
 		}
 	}
@@ -100,7 +103,8 @@ func (t *Table) inTransaction(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	// Outside a transaction, a savepoint is forgotten at once.
-	if _, err = conn.ExecContext(ctx, "SAVEPOINT gormid"); err == nil {
+	_, err = conn.ExecContext(ctx, "SAVEPOINT gormid")
+	if err == nil {
 		_, err = conn.ExecContext(ctx, "RELEASE SAVEPOINT gormid")
 	}
 	return err == nil, ctx.Err()

@@ -33,7 +33,8 @@ func (r Reader) showParts(d *Description, quotedTable string) error {
 		query = r.Query
 	}
 	columns, err := show(query, "COLUMNS FROM", quotedTable)
-	if d.Columns = r.columnsOf(columns); err != nil || d.IsView {
+	d.Columns = r.columnsOf(columns)
+	if err != nil || d.IsView {
 		return err
 	}
 	indexes, err := show(query, "INDEX FROM", quotedTable)

@@ -125,7 +125,8 @@ func (t *Tables) read(name Name, conn Conn) *Description {
 		d = t.describe(name.pool, conn)
 	}
 	switch {
-	case conn.Context.Err() != nil, server.IsBusy(d.Err), errors.Is(d.Err, errNoSpare): // The next statement may do better.
+	case conn.Context.Err() != nil, server.IsBusy(d.Err), errors.Is(d.Err, errNoSpare):
+		// The next statement may do better.
 	case d.IsKnown():
 		old := t.lookUp(name)
 		wasProbed := old != nil && old.IsKnown() && !old.MayHideTrigger.Load()

@@ -27,7 +27,8 @@ func UpdateOf(db *gorm.DB) Update {
 	stmt := db.Session(&gorm.Session{Initialized: true}).Statement
 	stmt.BuildClauses = db.Statement.BuildClauses
 	if stmt.ReflectValue.IsValid() {
-		stmt.ReflectValue = reflect.ValueOf(stmt.ReflectValue.Interface()) // GORM assigns to a model that it can address.
+		// GORM assigns to a model that it can address.
+		stmt.ReflectValue = reflect.ValueOf(stmt.ReflectValue.Interface())
 	}
 	set, isGiven := stmt.Clauses["SET"].Expression.(clause.Set)
 	if !isGiven {

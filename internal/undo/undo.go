@@ -22,7 +22,8 @@ func SetKey[V any](l *List, m map[string]V, key string, value V) {
 	original, had := m[key]
 	m[key] = value
 	l.Add(func() {
-		if m[key] = original; !had {
+		m[key] = original
+		if !had {
 			delete(m, key)
 		}
 	})

@@ -108,7 +108,8 @@ func (r *readBack) confirmRouted(from *result, stored *storedRow, s search, row 
 	}
 	q := r.newQuery()
 	r.writeSelect(q, "", r.fields)
-	if writeMatch(q, key, values); s.lock {
+	writeMatch(q, key, values)
+	if s.lock {
 		q.SQL.WriteString(" FOR UPDATE")
 	}
 	again, err := r.query(q)

@@ -30,7 +30,8 @@ func (r *readBack) pairGenerated(from *result) error {
 		}
 		index := from.index(key.Columns(), r.Server)
 		for _, row := range generated {
-			if matches := index[textOf(r.keyValues(key, row), r.Server)]; len(matches) == 1 && matches[0].takenBy == nobody {
+			matches := index[textOf(r.keyValues(key, row), r.Server)]
+			if len(matches) == 1 && matches[0].takenBy == nobody {
 				matches[0].isHidden = false // it is the caller's own
 				if from != r.returned && r.isUnique(field) {
 					r.foundByID = append(r.foundByID, row)
@@ -103,7 +104,8 @@ func (r *readBack) pairLeftovers() error {
 		}
 	}
 	for _, row := range left {
-		if err := r.pair(row, r.returned, &r.returned.rows[row], append(slices.Clip(r.keys), r.primary)...); err != nil {
+		err := r.pair(row, r.returned, &r.returned.rows[row], append(slices.Clip(r.keys), r.primary)...)
+		if err != nil {
 			return err
 		}
 	}

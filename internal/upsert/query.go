@@ -95,7 +95,8 @@ func (r *readBack) readMany(key table.UniqueKey, rows []int) (matched bool, err 
 		q.Vars = slices.Clone(head.Vars)
 		for _, row := range padded {
 			q.SQL.WriteString(lead)
-			switch lead = separator; {
+			lead = separator
+			switch {
 			case after == "":
 				writeMatch(q, key, r.keyValues(key, row))
 			case len(columns) == 1:

@@ -48,7 +48,8 @@ func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*resul
 	r, targets := &result{}, make([]reflect.Type, len(names))
 	for n, name := range names {
 		c := resultColumn{name: name, field: u.model.Schema.LookUpField(name), wanted: name != hiddenColumn && isWanted(name)}
-		if targets[n] = reflect.TypeFor[any](); c.field != nil {
+		targets[n] = reflect.TypeFor[any]()
+		if c.field != nil {
 			targets[n] = reflect.PointerTo(c.field.FieldType)
 		}
 		r.columns = append(r.columns, c)
@@ -128,7 +129,8 @@ func textOf(values []any, s *server.Server) string {
 		start := len(text)
 		if _, isID := value.(types.ID); !isID { // converting the usual key would double the cost
 			var err error
-			if value, err = driver.DefaultParameterConverter.ConvertValue(value); err != nil || value == nil {
+			value, err = driver.DefaultParameterConverter.ConvertValue(value)
+			if err != nil || value == nil {
 				return ""
 			}
 		}
@@ -165,7 +167,8 @@ func (u *Upsert) copyStoredRow(i int, from *result, stored *storedRow, allows fu
 			maps[i][c.name] = mapValue(stored.value(n))
 		case c.field == nil || !isID && !c.field.Readable:
 		case isID && u.rows.IsAbsent(i, c.field):
-		case c.field.PrimaryKey && maps == nil && isSame(u.rows.Get(i, c.field), value): // goroutines may share a stored association
+		case c.field.PrimaryKey && maps == nil && isSame(u.rows.Get(i, c.field), value):
+			// goroutines may share a stored association
 		case c.field.Serializer == nil:
 			u.rows.Set(i, c.field, func(v reflect.Value) {
 				if value.IsNil() {

@@ -48,7 +48,8 @@ func (u *Upsert) planReturning() {
 		fields = union(fields, u.fieldsOf(key.Columns()))
 	}
 	for _, column := range columnsOf(fields) {
-		if !r.all && !slices.ContainsFunc(r.columns, func(c clause.Column) bool { return c.Name == column.Name && c.Alias == "" }) {
+		isSame := func(c clause.Column) bool { return c.Name == column.Name && c.Alias == "" }
+		if !r.all && !slices.ContainsFunc(r.columns, isSame) {
 			written.Columns = append(written.Columns, column)
 		}
 	}

@@ -134,7 +134,8 @@ func (r *readBack) findStored(q Question, seen []bool) error {
 			case isByValue && !q.MayBringValue && !r.keyless[row] && !r.isFresh(r.primary, row):
 				r.needed[row] = false // It has a key of its own, and another row's value.
 			case blank && q.CouldBeNew(i) && hasSecondaryKey && isolated():
-				// A read would start a snapshot, after which this session could not write a row that others have written.
+				// A read would start a snapshot, after which this session could not write a row
+				// that others have written.
 				r.needed[row] = false
 			case !lock:
 				r.needed[row] = true

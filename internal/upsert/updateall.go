@@ -105,7 +105,8 @@ const maxParameters = 32766
 // limit on parameters without gormid also fits with it. Other values stay bound.
 func (u *Upsert) literal(value any) any {
 	q := u.newQuery()
-	if q.AddVar(q, value); len(q.Vars) != 1 {
+	q.AddVar(q, value)
+	if len(q.Vars) != 1 {
 		return value
 	}
 	bound, _ := driver.DefaultParameterConverter.ConvertValue(q.Vars[0])

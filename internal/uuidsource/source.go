@@ -36,7 +36,8 @@ func Next() (nanos, random uint64) { return process.next() }
 
 func (s *source) next() (nanos, random uint64) {
 	s.mu.Lock()
-	if nanos = s.reserve(1); s.busy {
+	nanos = s.reserve(1)
+	if s.busy {
 		random = s.random.Uint64()
 	} else {
 		_, _ = crand.Read(s.buffer[:8]) // It never fails.
@@ -54,7 +55,8 @@ func (s *source) reserve(n int) uint64 {
 	}
 	if !s.busy || elapsed < 0 || elapsed >= busyFor {
 		now := time.Now()
-		if s.busy = now.Sub(s.read).Abs() < busyGap; s.busy {
+		s.busy = now.Sub(s.read).Abs() < busyGap
+		if s.busy {
 			_, _ = crand.Read(s.buffer[:])
 			s.random.Seed(s.buffer)
 		}
@@ -73,7 +75,8 @@ type Batch struct {
 
 // Reserve prepares the next n calls of Next, and drops what was left.
 func (b *Batch) Reserve(n int) {
-	if b.end = b.nanos; n < 2 {
+	b.end = b.nanos
+	if n < 2 {
 		return // Seeding would cost more than it saves.
 	}
 	s := &process

@@ -136,7 +136,8 @@ func (a *Auditor) checkForeignKey(ref *schema.Reference, polymorphic bool) error
 	goType, keyGoType := rows.UnwrapType(field.FieldType), rows.UnwrapType(key.FieldType)
 	column, keyColumn := t.Columns.Find(field.DBName), keyTable.Columns.Find(key.DBName)
 	switch {
-	case goType.Kind() == reflect.String && (polymorphic || model.AreAlike(column.Type.Name, "text", a.server)): // it is bound as text
+	case goType.Kind() == reflect.String && (polymorphic || model.AreAlike(column.Type.Name, "text", a.server)):
+		// it is bound as text
 	case idtext.KindsDiffer(goType, keyGoType), k == uuid && uuidOrder(goType) != uuidOrder(keyGoType):
 		a.fail(field, fmt.Errorf("it is a %v, but refers to %s, which is a %v; give it that type", goType, nameOf(key), keyGoType))
 	case keyColumn == nil || model.AreAlike(column.Type.Name, keyColumn.Type.Name, a.server):

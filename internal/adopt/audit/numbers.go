@@ -40,7 +40,8 @@ func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
 	}
 	for _, field := range c.Gapless.Inputs {
 		live := t.Columns.Find(field.DBName)
-		if a.server.PadsChars && c.Gapless.Names(field) && live != nil && model.IsChar(live.Type.Name) && !model.IsChar(string(field.DataType)) {
+		isUndeclaredChar := live != nil && model.IsChar(live.Type.Name) && !model.IsChar(string(field.DataType))
+		if a.server.PadsChars && c.Gapless.Names(field) && isUndeclaredChar {
 			a.fail(field, fmt.Errorf("its column adds spaces to a value, which would start another series of %s; tag the field type:%s", c.Field.Name, live.Type.Name))
 		}
 	}

@@ -61,7 +61,8 @@ func (s *survey) warnOfShards() error {
 	return nil
 }
 
-// lastStrayID returns the highest id that breaks the rule. If the oldest rows follow it, it reads no more, and returns 0.
+// lastStrayID returns the highest id that breaks the rule. If the oldest rows
+// follow it, it reads no more, and returns 0.
 func (s *survey) lastStrayID(c *model.Column) (int64, error) {
 	id := clause.Column{Name: c.Field.DBName}
 	db := s.db.Session(&gorm.Session{SkipHooks: true}).Unscoped().Select([]string{c.Field.DBName, c.ShardKey.DBName}).Limit(shardPage).Session(&gorm.Session{})

@@ -64,11 +64,13 @@ func (s *survey) warnOfWidth(c migration.Column) {
 		s.warnColumn(c, "%s needs a wider type than %s; see Report.Before, and make sure that the code which uses it has room too", who, c.Type)
 	}
 	for _, field := range s.fields[c] {
-		if err := s.resolve(field.Schema).HoldsInteger(who, field, c.Type, s.server); err != nil && !s.hasFailed(field) {
+		err := s.resolve(field.Schema).HoldsInteger(who, field, c.Type, s.server)
+		if err != nil && !s.hasFailed(field) {
 			s.warn(field, "column %s of %s: %w", c.Name, c.Table.Name, err)
 		}
 		declared := s.db.DataTypeOf(field)
-		if !isNarrow(field) && !field.PrimaryKey && !field.IgnoreMigration && !s.server.IntegersAreWide && s.isTooNarrow(strings.ToLower(declared), field) {
+		isAutoMigrated := !field.PrimaryKey && !field.IgnoreMigration && !s.server.IntegersAreWide
+		if !isNarrow(field) && isAutoMigrated && s.isTooNarrow(strings.ToLower(declared), field) {
 			s.warn(field, "its type or size tag declares %s, so AutoMigrate would make the column too narrow for its ids; remove that tag, here and on its key", declared)
 		}
 	}
@@ -168,10 +170,13 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 	}
 }
 
-// warnOfSettings finds those of gapless on a field without it. They are no error, as a Func or another plugin may read them.
+// warnOfSettings finds those of gapless on a field without it. They are no error,
+// as a Func or another plugin may read them.
 func (s *survey) warnOfSettings(field *schema.Field) {
 	_, mentioned := field.TagSettings["GAPLESS"]
-	if c := s.tagOf(field); mentioned || c != nil && (c.Gapless != nil || c.Tag == "") || s.hasFailed(field) || model.IsJoinTable(field.Schema) {
+	c := s.tagOf(field)
+	mayReadThem := c != nil && (c.Gapless != nil || c.Tag == "")
+	if mentioned || mayReadThem || s.hasFailed(field) || model.IsJoinTable(field.Schema) {
 		return
 	}
 	for _, name := range []string{"per", "format", "zone", "start"} {

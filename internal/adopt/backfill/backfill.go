@@ -93,14 +93,17 @@ func (j *job) walk() (found bool, err error) {
 		} else {
 			n, err = j.write(batch, nil)
 		}
-		if j.changed += n; err != nil {
+		j.changed += n
+		if err != nil {
 			return true, err
 		}
 		// Another writer may have been faster, but then the rows are not read again.
-		if last := j.keyOf(batch, batch.Len()-1); n == 0 && j.fruitless[last] {
+		last := j.keyOf(batch, batch.Len()-1)
+		if n == 0 && j.fruitless[last] {
 			return true, fmt.Errorf("the row with the key %s stays blank after an UPDATE; "+
 				"check that the model's key finds it, and that no trigger or policy stops the change", last)
-		} else if n == 0 {
+		}
+		if n == 0 {
 			j.fruitless[last] = true
 		}
 		if time.Since(j.logged) >= logEvery {
@@ -195,7 +198,8 @@ func (j *job) write(batch *rows.Rows, taken *numbers.Batch) (int64, error) {
 	columns := make([]model.Cells, len(j.columns))
 	for k, c := range j.columns {
 		for i := range batch.Len() {
-			if v := rows.Unwrap(batch.Get(i, c.Field)); v.IsValid() && rows.IsBytes(v.Type()) && bytes.Equal(v.Bytes(), zeroUUID[:]) {
+			v := rows.Unwrap(batch.Get(i, c.Field))
+			if v.IsValid() && rows.IsBytes(v.Type()) && bytes.Equal(v.Bytes(), zeroUUID[:]) {
 				batch.Set(i, c.Field, reflect.Value.SetZero)
 			}
 		}

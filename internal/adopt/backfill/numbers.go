@@ -43,7 +43,8 @@ func Issue(db *gorm.DB, m *model.Model, database *numbers.Database, value reflec
 	stored, _, err := j.writeLocked(&given)
 	if err != nil {
 		return err
-	} else if stored.Len() == 0 {
+	}
+	if stored.Len() == 0 {
 		return gorm.ErrRecordNotFound
 	}
 	for _, c := range j.columns {
@@ -67,7 +68,8 @@ func (j *job) writeLocked(keys *rows.Rows) (stored *rows.Rows, changed int64, er
 	}
 	defer taken.Abort()
 	locked, lock := *j, clause.Locking{Strength: "UPDATE"}
-	if len(j.db.Statement.Joins) > 0 && j.numbers.Server.Family == server.Postgres { // It refuses to lock the far side of an outer join.
+	// It refuses to lock the far side of an outer join.
+	if len(j.db.Statement.Joins) > 0 && j.numbers.Server.Family == server.Postgres {
 		lock.Table.Name = tx.Statement.Table
 	}
 	locked.db = tx.Session(&gorm.Session{})

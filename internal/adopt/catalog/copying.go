@@ -43,7 +43,8 @@ func (t *Table) BadDates() (obstacles []string, _ error) {
 // WhyNotAdd returns why one of the table's foreign keys could not be added again, or "". It reads every row.
 // The parent is nil if it does not exist.
 func (t *Table) WhyNotAdd(key *ForeignKey, parent *Table) (string, error) {
-	if parent == nil || slices.ContainsFunc(key.ParentColumns, func(name string) bool { return parent.Column(name) == nil }) {
+	isGone := func(name string) bool { return parent.Column(name) == nil }
+	if parent == nil || slices.ContainsFunc(key.ParentColumns, isGone) {
 		return fmt.Sprintf("the foreign key %s refers to something that no longer exists; drop that key", key.Name), nil
 	}
 	isItsKey := func(i index) bool {

@@ -68,7 +68,8 @@ func (g *Graph) linksTo(c Column) (links []link, err error) {
 			continue
 		}
 		for _, key := range child.ForeignKeys {
-			if i := indexOf(key.ParentColumns, c); i >= 0 && (key.Parent == c.Table.Name || slices.Contains(c.Table.Heirs, key.Parent)) {
+			refersToTable := key.Parent == c.Table.Name || slices.Contains(c.Table.Heirs, key.Parent)
+			if i := indexOf(key.ParentColumns, c); i >= 0 && refersToTable {
 				links = append(links, link{key, Column{child, child.Column(key.Columns[i])}, c})
 			}
 		}

@@ -60,8 +60,11 @@ func (g *Graph) Plan(s *server.Server, narrow, filled []Column) (plan Plan, err 
 	plan.Skipped = p.skipped
 	if s.Family == server.Postgres {
 		plan.Before, plan.After = postgresBefore(p.before), postgresAfter(p.after)
-	} else if plan.Before, err = g.mysql(p.before); err == nil {
-		plan.After, err = g.mysql(p.after)
+	} else {
+		var beforeErr, afterErr error
+		plan.Before, beforeErr = g.mysql(p.before)
+		plan.After, afterErr = g.mysql(p.after)
+		err = cmp.Or(beforeErr, afterErr)
 	}
 	if len(p.types) > 0 {
 		plan.Before.Notes = append(plan.Before.Notes, "if the old code has narrow fields, keep it from calling AutoMigrate, which would narrow these columns again")
@@ -91,7 +94,8 @@ func (p *planner) widen(c Column) (err error) {
 	}
 	group := []Column{c}
 	if p.server.MatchesKeyTypes {
-		if group, err = p.group(c); err != nil {
+		group, err = p.group(c)
+		if err != nil {
 			return err
 		}
 	}
@@ -117,7 +121,8 @@ func (p *planner) takeCounter(c Column) (err error) {
 	}
 	var referrers []Column // whose foreign keys are dropped meanwhile
 	if p.server.MatchesKeyTypes {
-		if referrers, err = p.Referrers(c); err != nil {
+		referrers, err = p.Referrers(c)
+		if err != nil {
 			return err
 		}
 	}
@@ -158,7 +163,8 @@ func (p *planner) obstaclesOf(t *catalog.Table) ([]string, error) {
 	obstacles, isKnown := p.obstacles[t]
 	if !isKnown {
 		var err error
-		if obstacles, err = p.copyObstacles(t); err != nil {
+		obstacles, err = p.copyObstacles(t)
+		if err != nil {
 			return nil, fmt.Errorf("reading the rows of %s: %w", t.Name, err)
 		}
 		p.obstacles[t] = obstacles

@@ -38,7 +38,8 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 			return stage, err
 		}
 		for _, l := range links {
-			if t := l.child.Table; !slices.ContainsFunc(w.dropped[t], func(other link) bool { return other.key == l.key }) {
+			isSameKey := func(other link) bool { return other.key == l.key }
+			if t := l.child.Table; !slices.ContainsFunc(w.dropped[t], isSameKey) {
 				w.dropped[t], tables = append(w.dropped[t], l), list.Add(tables, t)
 			}
 		}

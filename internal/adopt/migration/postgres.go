@@ -32,7 +32,8 @@ func postgresBefore(changes []change) (stage Stage) {
 	if retyped == nil {
 		return stage
 	}
-	stage.Statements = append(stage.Statements, "ANALYZE "+strings.Join(retyped, ", ")) // A new type drops the column's statistics.
+	// A new type drops the column's statistics.
+	stage.Statements = append(stage.Statements, "ANALYZE "+strings.Join(retyped, ", "))
 	stage.Notes = []string{
 		"a change of an integer type rewrites the table; until it ends, it blocks reads and writes of that table, and of those that a foreign key ties to it",
 		`statements that were prepared earlier then fail, as with "cached plan must not change result type"; ` +

@@ -39,7 +39,8 @@ type vitess struct {
 // startVitess serves the keyspace app on two shards, and main unsharded.
 func startVitess(ctx context.Context, schemaDir string) (_ *vitess, err error) {
 	v := new(vitess)
-	if v.dir, err = os.MkdirTemp("", "gormid-vt"); err != nil {
+	v.dir, err = os.MkdirTemp("", "gormid-vt")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -117,7 +118,8 @@ func freePorts(n int) (first int, err error) {
 		first, err = 20000+rand.IntN(10000), nil
 		for port := first; port < first+n && err == nil; port++ {
 			var listener net.Listener
-			if listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+			listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+			if err == nil {
 				err = listener.Close()
 			}
 		}

@@ -101,7 +101,8 @@ func (m *Memory) Restore(rows []lease.Row) {
 func (m *Memory) Restart(rows ...lease.Row) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.starts++; rows != nil {
+	m.starts++
+	if rows != nil {
 		m.rows = slices.Clone(rows)
 	}
 }

@@ -90,7 +90,8 @@ func PGDump(t *testing.T, d testdb.DB, tables ...string) (restore func(flags ...
 	run := func(tool string, args ...string) {
 		server, _, _ := strings.Cut(d.DSN, "&search_path=")
 		args = append(args, "-d", server)
-		if output, err := exec.CommandContext(t.Context(), servers.Tool("postgres", tool), args...).CombinedOutput(); err != nil {
+		output, err := exec.CommandContext(t.Context(), servers.Tool("postgres", tool), args...).CombinedOutput()
+		if err != nil {
 			t.Fatalf("%s: %v\n%s", tool, err, output)
 		}
 	}

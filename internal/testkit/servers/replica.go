@@ -26,7 +26,8 @@ func StartPair(name string, standbyFlags ...string) (_ *Pair, err error) {
 		}
 	}()
 	if p.postgres {
-		if p.Primary, err = Start(name); err != nil {
+		p.Primary, err = Start(name)
+		if err != nil {
 			return nil, err
 		}
 		p.Replica, err = start(name, func(s *Server, port string) ([]string, error) {

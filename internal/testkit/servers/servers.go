@@ -42,7 +42,8 @@ func Start(name string, flags ...string) (*Server, error) {
 
 func start(name string, prepare func(*Server, string) ([]string, error), flags ...string) (_ *Server, err error) {
 	s := &Server{kind: kinds[name], program: Program(name)}
-	if s.dir, err = os.MkdirTemp("", "gormid-"+name); err != nil {
+	s.dir, err = os.MkdirTemp("", "gormid-"+name)
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -56,10 +57,12 @@ func start(name string, prepare func(*Server, string) ([]string, error), flags .
 			return nil, err
 		}
 	}
-	if s.port, err = freePort(); err != nil {
+	s.port, err = freePort()
+	if err != nil {
 		return nil, err
 	}
-	if s.args, err = prepare(s, s.port); err != nil {
+	s.args, err = prepare(s, s.port)
+	if err != nil {
 		return nil, err
 	}
 	s.args, s.DSN = append(s.args, flags...), fmt.Sprintf(s.kind.dsn, s.port)
