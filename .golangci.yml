@@ -6,13 +6,23 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - lll
     - misspell
     - nilerr
     - revive
     - rowserrcheck
     - unconvert
     - unparam
+  settings:
+    lll:
+      line-length: 120
+      tab-width: 4
   exclusions:
+    rules:
+      - linters: [lll]
+        path: _test\.go
+      - linters: [lll]
+        source: regexp\.MustCompile
     presets:
       - std-error-handling
 

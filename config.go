@@ -77,7 +77,8 @@ func (c Config) funcs() (map[string]model.Func, error) {
 		return nil, fmt.Errorf("gormid: %s contradict each other; set one of them", strings.Join(choices, " and "))
 	}
 	if c.Segments != nil && funcs[model.SegmentTag] != nil {
-		return nil, errors.New(`gormid: Config.Segments and Config.Generators["segment"] contradict each other; set one of them`)
+		return nil, errors.New(`gormid: Config.Segments and Config.Generators["segment"] contradict each other; ` +
+			`set one of them`)
 	}
 	return funcs, nil
 }

@@ -25,7 +25,8 @@ func (n Shards) Of(key any) (int, error) {
 		return 0, fmt.Errorf("gormid: Shards is %d; it must be at least 1", n)
 	}
 	if text := rows.Unwrap(reflect.ValueOf(key)); text.Kind() == reflect.String && idtext.IsPrefixed(text.String()) {
-		return 0, fmt.Errorf("gormid: choosing a shard: %s is an id's text, which is on another shard than that id; pass the parsed id",
+		return 0, fmt.Errorf("gormid: choosing a shard: %s is an id's text, which is on another shard than that id; "+
+			"pass the parsed id",
 			idtext.Excerpt(text.String()))
 	}
 	shard, err := shardkey.Of(reflect.ValueOf(key), int64(n))

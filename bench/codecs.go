@@ -41,17 +41,39 @@ func codecs() []contest {
 	}
 	return []contest{
 		pair("`ID.String`", b, func() { Text = id.String() }, func() { Text = peerID.String() }),
-		pair("`ParseID`", b, func() { id = must(types.ParseID(idText)) }, func() { peerID = must(bwmarrin.ParseString(idText)) }),
-		pair("`json.Marshal` of an ID", b, func() { Bytes = must(json.Marshal(&id)) }, func() { Bytes = must(json.Marshal(&peerID)) }),
-		pair("`json.Unmarshal` of an ID", b, func() { mustDo(json.Unmarshal(idJSON, &id)) }, func() { mustDo(json.Unmarshal(idJSON, &peerID)) }),
+		pair("`ParseID`", b, func() {
+			id = must(types.ParseID(idText))
+		}, func() { peerID = must(bwmarrin.ParseString(idText)) }),
+		pair("`json.Marshal` of an ID", b, func() {
+			Bytes = must(json.Marshal(&id))
+		}, func() { Bytes = must(json.Marshal(&peerID)) }),
+		pair("`json.Unmarshal` of an ID", b, func() {
+			mustDo(json.Unmarshal(idJSON, &id))
+		}, func() { mustDo(json.Unmarshal(idJSON, &peerID)) }),
 		pair("`UUID.String`", g, func() { Text = u.String() }, func() { Text = peerUUID.String() }),
-		pair("`ParseUUID`", g, func() { u = must(types.ParseUUID(uuidText)) }, func() { peerUUID = must(uuid.Parse(uuidText)) }),
-		pair("`json.Marshal` of a UUID", g, func() { Bytes = must(json.Marshal(&u)) }, func() { Bytes = must(json.Marshal(&peerUUID)) }),
-		pair("`UUID.MarshalText`", g, func() { Bytes = must(u.MarshalText()) }, func() { Bytes = must(peerUUID.MarshalText()) }),
-		pair("`json.Unmarshal` of a UUID", g, func() { mustDo(json.Unmarshal(uuidJSON, &u)) }, func() { mustDo(json.Unmarshal(uuidJSON, &peerUUID)) }),
-		pair("`UUIDOf.String`", j+", which keeps the text", func() { Text = typed.String() }, func() { Text = peerTyped.String() }),
-		pair("`UUIDOf.String`", j+", from 16 bytes", func() { Text = typed.String() }, func() { Text = must(typeid.FromUUIDBytes[peerCustomerID](typed[:])).String() }),
-		pair("`UUIDOf.MarshalText`", j, func() { Bytes = must(typed.MarshalText()) }, func() { Bytes = must(peerTyped.MarshalText()) }),
-		pair("`ParseUUIDOf`", j, func() { typed = must(types.ParseUUIDOf[customer](typeID)) }, func() { peerTyped = must(typeid.Parse[peerCustomerID](typeID)) }),
+		pair("`ParseUUID`", g, func() {
+			u = must(types.ParseUUID(uuidText))
+		}, func() { peerUUID = must(uuid.Parse(uuidText)) }),
+		pair("`json.Marshal` of a UUID", g, func() {
+			Bytes = must(json.Marshal(&u))
+		}, func() { Bytes = must(json.Marshal(&peerUUID)) }),
+		pair("`UUID.MarshalText`", g, func() {
+			Bytes = must(u.MarshalText())
+		}, func() { Bytes = must(peerUUID.MarshalText()) }),
+		pair("`json.Unmarshal` of a UUID", g, func() {
+			mustDo(json.Unmarshal(uuidJSON, &u))
+		}, func() { mustDo(json.Unmarshal(uuidJSON, &peerUUID)) }),
+		pair("`UUIDOf.String`", j+", which keeps the text", func() {
+			Text = typed.String()
+		}, func() { Text = peerTyped.String() }),
+		pair("`UUIDOf.String`", j+", from 16 bytes", func() {
+			Text = typed.String()
+		}, func() { Text = must(typeid.FromUUIDBytes[peerCustomerID](typed[:])).String() }),
+		pair("`UUIDOf.MarshalText`", j, func() {
+			Bytes = must(typed.MarshalText())
+		}, func() { Bytes = must(peerTyped.MarshalText()) }),
+		pair("`ParseUUIDOf`", j, func() {
+			typed = must(types.ParseUUIDOf[customer](typeID))
+		}, func() { peerTyped = must(typeid.Parse[peerCustomerID](typeID)) }),
 	}
 }

@@ -72,9 +72,18 @@ func (e *env) creates() []contest {
 	return []contest{
 		{"DryRun `Create` of 1 row", peer, times(e.dryCreate(true, 1)), times(e.dryCreate(false, 1)), 0},
 		{"DryRun `Create` of 1,000 rows", peer, times(e.dryCreate(true, 1000)), times(e.dryCreate(false, 1000)), 0},
-		{"DryRun `Find`, no id type", "no plugin", times(dryFind[plain](e.open(true), 7)), times(dryFind[plain](e.open(false), 7)), 0},
-		{"DryRun `Find` by a UUID", "no plugin", times(dryFind[keyed](e.open(true), key)), times(dryFind[keyed](e.open(false), key)), 0},
-		{"DryRun `Find` by its text", "no plugin", times(dryFind[keyed](e.open(true), text)), times(dryFind[keyed](e.open(false), text)), 0},
+		{
+			"DryRun `Find`, no id type", "no plugin", times(dryFind[plain](e.open(true), 7)),
+			times(dryFind[plain](e.open(false), 7)), 0,
+		},
+		{
+			"DryRun `Find` by a UUID", "no plugin", times(dryFind[keyed](e.open(true), key)),
+			times(dryFind[keyed](e.open(false), key)), 0,
+		},
+		{
+			"DryRun `Find` by its text", "no plugin", times(dryFind[keyed](e.open(true), text)),
+			times(dryFind[keyed](e.open(false), text)), 0,
+		},
 		{"Typed ids, DryRun `Create` of 1,000 rows", "the plain types", times(typedCreate), times(plainCreate), 0},
 		{"Typed ids, `Find` of 1,000 rows", "the plain types", times(typedFind), times(plainFind), 0},
 	}
@@ -115,7 +124,8 @@ func tickets[I, U any](db *gorm.DB) (dryCreate, find func()) {
 func (e *env) printAllocations() {
 	fmt.Println("| Allocations in a DryRun `Create` | gormid | No plugin |\n|---|--:|--:|")
 	for _, rows := range []int{1, 1000} {
-		with, without := testing.AllocsPerRun(100, e.dryCreate(true, rows)), testing.AllocsPerRun(100, e.dryCreate(false, rows))
+		with := testing.AllocsPerRun(100, e.dryCreate(true, rows))
+		without := testing.AllocsPerRun(100, e.dryCreate(false, rows))
 		fmt.Printf("| batch of %d | %.0f | %.0f |\n", rows, with, without)
 	}
 }
@@ -131,7 +141,10 @@ func (e *env) printScaling() {
 		{"DryRun `Create`, one statement", db.Session(&gorm.Session{DryRun: true})},
 		{"DryRun upsert, one statement", skip.Session(&gorm.Session{DryRun: true})},
 		{"`Create` on SQLite, batches of 200", db.Session(&gorm.Session{CreateBatchSize: 200})},
-		{"Upsert on SQLite, half of the rows stored, batches of 200", skip.Session(&gorm.Session{CreateBatchSize: 200})},
+		{
+			"Upsert on SQLite, half of the rows stored, batches of 200",
+			skip.Session(&gorm.Session{CreateBatchSize: 200}),
+		},
 	} {
 		fmt.Print("| ", work.name, " |")
 		for _, rows := range []int{10_000, 100_000} {

@@ -110,16 +110,25 @@ func (e *env) generators() []contest {
 	)
 	const b = "bwmarrin"
 	return []contest{
-		{"Burst of 100,000 from idle, 41/10/12", b, nextLoop(e.twitter, 100_000), peerLoop(e.peerTwitter, 100_000), 30 * time.Millisecond},
+		{
+			"Burst of 100,000 from idle, 41/10/12", b, nextLoop(e.twitter, 100_000),
+			peerLoop(e.peerTwitter, 100_000), 30 * time.Millisecond,
+		},
 		{"`Next`, 20-bit sequence", b, nextLoop(e.wide, 1), peerLoop(e.peerWide, 1), 0},
-		{"`Next`, joined to two databases", "a leased generator", nextLoop(must(e.joined.Join(ctx, e.shards[0])), 1), nextLoop(e.wide, 1), 0},
+		{
+			"`Next`, joined to two databases", "a leased generator",
+			nextLoop(must(e.joined.Join(ctx, e.shards[0])), 1), nextLoop(e.wide, 1), 0,
+		},
 		{"`Next`, 2 goroutines", b, inTwo(nextLoop(e.wide, 1)), inTwo(peerLoop(e.peerWide, 1)), 0},
 		{"`Fill` of 1,000, 20-bit sequence", b + " in a loop", fill, peerLoop(e.peerWide, 1000), 0},
 		{"`NewV7`", "google/uuid", newV7, times(func() { must(uuid.NewV7()) }), 0},
 		{"`NewV7`", "gofrs/uuid", newV7, times(func() { must(gofrs.NewV7()) }), 0},
 		{"Segment `Next`, cached", b, cached, peerLoop(e.peerWide, 1), 0},
 		{"Segment `Next`, cached", "a bare atomic add", cached, times(func() { counter.Add(1) }), 0},
-		{"Segment `Next`, two names in turn", "two bare atomic adds", inTurn, times(func() { counter.Add(1); counter.Add(1) }), 0},
+		{
+			"Segment `Next`, two names in turn", "two bare atomic adds",
+			inTurn, times(func() { counter.Add(1); counter.Add(1) }), 0,
+		},
 	}
 }
 
@@ -151,7 +160,8 @@ func (e *env) printSustained() {
 			start, cpu := time.Now(), cpuTime()
 			side(1000)
 			elapsed := time.Since(start).Seconds()
-			rates[i], shares[i] = append(rates[i], perMilli/elapsed), append(shares[i], 100*(cpuTime()-cpu).Seconds()/elapsed)
+			rates[i] = append(rates[i], perMilli/elapsed)
+			shares[i] = append(shares[i], 100*(cpuTime()-cpu).Seconds()/elapsed)
 		}
 	}
 	fmt.Println("| Sustained at the cap | Ids a ms | Share of a core |\n|---|--:|--:|")

@@ -38,7 +38,8 @@ func main() {
 	env := newEnv()
 	defer env.close()
 
-	fmt.Printf("%s, %s/%s, %d cores; medians of %d turns\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
+	fmt.Printf("%s, %s/%s, %d cores; medians of %d turns\n\n",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
 	fmt.Println("| Work | Peer | gormid | Peer's time | Speed |\n|---|---|--:|--:|--:|")
 	for _, c := range slices.Concat(env.generators(), env.quiet(), codecs(), env.creates()) {
 		if wanted(c.work) {
@@ -83,7 +84,8 @@ func (c contest) run(rounds int) string {
 		ours[i], peer[i] = max(ours[i]-timing, 1), max(peer[i]-timing, 1)
 		ratios = append(ratios, peer[i]/ours[i])
 	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %.3g× |", c.work, c.peerName, nanos(median(ours)), nanos(median(peer)), median(ratios))
+	return fmt.Sprintf("| %s | %s | %s | %s | %.3g× |",
+		c.work, c.peerName, nanos(median(ours)), nanos(median(peer)), median(ratios))
 }
 
 func median(values []float64) float64 {

@@ -102,7 +102,8 @@ func decodeKind(k *idtext.Kind, c *Codec, text string) (int64, error) {
 	if id, ok := c.decode(token, allowed); ok {
 		return id, nil
 	}
-	return 0, fmt.Errorf("%w: %s is no %s id; want %q and then a token, in lower case", ErrInvalid, idtext.Excerpt(text), c.label, k.Prefix)
+	return 0, fmt.Errorf("%w: %s is no %s id; want %q and then a token, in lower case",
+		ErrInvalid, idtext.Excerpt(text), c.label, k.Prefix)
 }
 
 // MarshalGQL writes the token as a GraphQL string, for gqlgen. It cannot return

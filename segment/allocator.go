@@ -248,7 +248,8 @@ func (a *Allocator) isClosed() bool { return a.life.Err() != nil }
 func checkName(name string) error {
 	isText := utf8.ValidString(name) && !strings.ContainsRune(name, 0)
 	if name == "" || utf8.RuneCountInString(name) > maxNameLength || !isText {
-		return fmt.Errorf("segment: invalid counter name %s: want 1 to %d characters of text", idtext.Excerpt(name), maxNameLength)
+		return fmt.Errorf("segment: invalid counter name %s: want 1 to %d characters of text",
+			idtext.Excerpt(name), maxNameLength)
 	}
 	return nil
 }

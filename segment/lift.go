@@ -25,7 +25,8 @@ func raiseByReserving(ctx context.Context, store Store, r request) (grant, error
 	if err == nil && first <= floor && r.n > 0 {
 		first, err = reserve(n)
 		if err == nil && first <= floor {
-			err = fmt.Errorf("the store granted id %d, which is not above %d, even after the counter was lifted: it keeps losing writes", first, floor)
+			err = fmt.Errorf("the store granted id %d, which is not above %d, "+
+				"even after the counter was lifted: it keeps losing writes", first, floor)
 		}
 	}
 	return grant{first: first, wentBack: lost}, err

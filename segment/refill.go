@@ -15,8 +15,8 @@ import (
 // retryEvery spaces out failing refills that no caller is waiting for.
 const retryEvery = time.Second
 
-var errNoAnswer = errors.New("the store does not answer; it is down, or open transactions hold its connections or its file, " +
-	"and it needs a pool or a file of its own")
+var errNoAnswer = errors.New("the store does not answer; " +
+	"it is down, or open transactions hold its connections or its file, and it needs a pool or a file of its own")
 
 // counter is one name's state.
 type counter struct {

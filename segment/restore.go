@@ -16,7 +16,8 @@ const (
 	restoreWait      = 30 * time.Second
 )
 
-var errRestoring = errors.New("the table has become empty; it is left alone for 30 seconds, in case a restore is running")
+var errRestoring = errors.New("the table has become empty; " +
+	"it is left alone for 30 seconds, in case a restore is running")
 
 // awaitRestore returns nil when the store may insert a row.
 //

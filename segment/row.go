@@ -19,7 +19,11 @@ func (r *row) lookups(name, lock string) []sqltable.Lookup {
 }
 
 func lookup(column, name, lock string, into any) sqltable.Lookup {
-	return sqltable.Lookup{SQL: "SELECT " + column + " FROM {table} WHERE biz_tag = ?" + lock, Args: []any{name}, Into: into}
+	return sqltable.Lookup{
+		SQL:  "SELECT " + column + " FROM {table} WHERE biz_tag = ?" + lock,
+		Args: []any{name},
+		Into: into,
+	}
 }
 
 // lock reads the row as it is now, where a lookup could read it as it was when its statement began.
@@ -39,7 +43,8 @@ func (r *row) replace(ctx context.Context, tx sqltable.Tx, name string, maxID in
 		set, args = set+", description = ?", append(args, description)
 	}
 	// A cluster with several primaries locks the row on only one of them.
-	n, err := tx.Exec(ctx, "UPDATE {table} SET "+set+", update_time = CURRENT_TIMESTAMP WHERE biz_tag = ? AND max_id = ?",
+	n, err := tx.Exec(ctx, "UPDATE {table} SET "+set+
+		", update_time = CURRENT_TIMESTAMP WHERE biz_tag = ? AND max_id = ?",
 		append(args, name, r.maxID.Int64)...)
 	if err == nil && n == 0 && maxID != r.maxID.Int64 { // MySQL does not count a row that stays the same
 		return sqltable.ErrConflict

@@ -91,7 +91,8 @@ func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, er
 	}
 	g, err := s.raise(ctx, request{name: name, n: n})
 	if g.countedLoss { // An allocator logs this itself, unless a wrapper is in between.
-		slog.ErrorContext(ctx, "segment: the store may have lost commits in a failover or a restore; every counter jumps")
+		slog.ErrorContext(ctx, "segment: the store may have lost commits in a failover or a restore; "+
+			"every counter jumps")
 	}
 	return g.first, err
 }
@@ -99,7 +100,8 @@ func (s *sqlStore) Reserve(ctx context.Context, name string, n int64) (int64, er
 // raise lifts the counter above r.floor and r.had, and reserves r.n ids from
 // there. The database's collation decides which names are one counter.
 func (s *sqlStore) raise(ctx context.Context, r request) (grant, error) {
-	if name := strings.ToLower(strings.TrimSpace(r.name)); name == sqltable.CounterMarkRow || name == sqltable.CounterLossRow {
+	folded := strings.ToLower(strings.TrimSpace(r.name))
+	if folded == sqltable.CounterMarkRow || folded == sqltable.CounterLossRow {
 		return grant{}, errors.New("that name is kept for gormid's own use; choose another")
 	}
 	insertErrs, countedLoss := map[missingRow]error{}, false
@@ -182,7 +184,9 @@ func (s *sqlStore) add(ctx context.Context, r request) (g grant, err error) {
 			s.newest.Store(&receipt{name: r.name, next: plus(r.had, 1), losses: written.losses})
 			return errLoss
 		}
-		floor, from := max(r.floor, r.had), plus(max(stored, releasedBase.Int64), used.jump(written.losses.count, max(0, s.config.FailoverGap), now))
+		floor := max(r.floor, r.had)
+		from := plus(max(stored, releasedBase.Int64),
+			used.jump(written.losses.count, max(0, s.config.FailoverGap), now))
 		g = grant{first: max(from, floor+1), mark: s.markOf(tx), wentBack: wentBack(stored, r.had)}
 		if floor == math.MaxInt64 || from == math.MaxInt64 && from > stored || g.first > math.MaxInt64-r.n {
 			return errOverflow
@@ -248,5 +252,6 @@ func (s *sqlStore) insert(ctx context.Context, name string, r request) error {
 		_, err := tx.Exec(ctx, "INSERT INTO {table} (biz_tag, max_id, step, description) VALUES (?, ?, ?, ?)",
 			name, maxID, defaultStep, sql.NullString{String: description, Valid: description != ""})
 		return err
-	}, append(stored.lookups(sqltable.CounterLossRow, ""), lookup("description", sqltable.CounterMarkRow, "", &releasedMark))...)
+	}, append(stored.lookups(sqltable.CounterLossRow, ""),
+		lookup("description", sqltable.CounterMarkRow, "", &releasedMark))...)
 }

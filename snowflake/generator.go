@@ -24,7 +24,8 @@ var (
 	ErrExhausted = errors.New("snowflake: the layout has run out of time")
 )
 
-var errNoGenerator = errors.New("snowflake: the Generator was not made by Join, Lease or New; check the error that they returned")
+var errNoGenerator = errors.New("snowflake: the Generator was not made by Join, Lease or New; " +
+	"check the error that they returned")
 
 // Generator issues positive ids that strictly rise. It is safe for concurrent
 // use. Make one with [Join], [Lease] or [New].

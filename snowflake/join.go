@@ -75,8 +75,8 @@ func (ts *teams) add(store lease.Store, cfg LeaseConfig, h host, group *Group) (
 			own = t
 		case isSame || max(t.first, cfg.FirstNode) >= min(t.first+t.count, cfg.FirstNode+cfg.Nodes):
 		case !ts.dropIfIdle(space, t):
-			return nil, fmt.Errorf("snowflake: nodes %d to %d overlap nodes %d to %d, which this process leases in another %s; "+
-				"give both the same FirstNode and Nodes, or ranges that do not overlap",
+			return nil, fmt.Errorf("snowflake: nodes %d to %d overlap nodes %d to %d, which this process "+
+				"leases in another %s; give both the same FirstNode and Nodes, or ranges that do not overlap",
 				cfg.FirstNode, cfg.FirstNode+cfg.Nodes-1, t.first, t.first+t.count-1, cfg.Table)
 		}
 	}

@@ -61,12 +61,15 @@ func (l Layout) Validate() error {
 	case l.TimeBits < 1 || min(l.NodeBits, l.SequenceBits, l.ShardBits) < 0:
 		return errors.New("snowflake: the layout needs at least one time bit and no negative width")
 	case l.TimeBits > 63 || max(l.NodeBits, l.SequenceBits, l.ShardBits) > 63 || l.TimeBits+l.timeShift() > 63:
-		return fmt.Errorf("snowflake: the layout's widths %d + %d + %d + %d do not fit in 63 bits; take from one what you add to another",
+		return fmt.Errorf("snowflake: the layout's widths %d + %d + %d + %d do not fit in 63 bits; "+
+			"take from one what you add to another",
 			l.TimeBits, l.NodeBits, l.SequenceBits, l.ShardBits)
 	case max(l.NodeBits, l.SequenceBits, l.ShardBits) >= strconv.IntSize:
-		return errors.New("snowflake: on a 32-bit platform, the node, the sequence and the shard can each have at most 31 bits")
+		return errors.New("snowflake: on a 32-bit platform, the node, " +
+			"the sequence and the shard can each have at most 31 bits")
 	case l.DatacenterBits < 0 || l.DatacenterBits > l.NodeBits:
-		return fmt.Errorf("snowflake: the layout's DatacenterBits is %d; it must be 0 to NodeBits, %d", l.DatacenterBits, l.NodeBits)
+		return fmt.Errorf("snowflake: the layout's DatacenterBits is %d; it must be 0 to NodeBits, %d",
+			l.DatacenterBits, l.NodeBits)
 	}
 	return nil
 }
@@ -77,7 +80,8 @@ func (l Layout) Node(datacenter, worker int) (int, error) {
 	if err := l.Validate(); err != nil {
 		return 0, err
 	}
-	if err := errors.Join(fits("datacenter", datacenter, l.DatacenterBits), fits("worker", worker, l.workerBits())); err != nil {
+	if err := errors.Join(fits("datacenter", datacenter, l.DatacenterBits),
+		fits("worker", worker, l.workerBits())); err != nil {
 		return 0, err
 	}
 	return datacenter<<l.workerBits() | worker, nil

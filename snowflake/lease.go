@@ -128,7 +128,8 @@ func (c LeaseConfig) resolved() (LeaseConfig, error) {
 	available := int(mask(c.Layout.NodeBits)) - c.FirstNode + 1
 	c.Nodes = cmp.Or(c.Nodes, available)
 	if c.Nodes < 0 || c.Nodes > available {
-		return c, fmt.Errorf("snowflake: Nodes is %d, but the layout has %d nodes from FirstNode %d up", c.Nodes, available, c.FirstNode)
+		return c, fmt.Errorf("snowflake: Nodes is %d, but the layout has %d nodes from FirstNode %d up",
+			c.Nodes, available, c.FirstNode)
 	}
 	if c.Window != 0 && c.Window < minWindow {
 		return c, fmt.Errorf("snowflake: Window is %v; it must be at least %v", c.Window, minWindow)

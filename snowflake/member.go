@@ -114,7 +114,9 @@ func (m *member) nextTurn() turn {
 			wish.Avoid = append(wish.Avoid, node)
 		}
 	}
-	wish.AnySpare = slices.ContainsFunc(t.members, func(o *member) bool { return o != m && now < o.recoveryEnd && o.answers() })
+	wish.AnySpare = slices.ContainsFunc(t.members, func(o *member) bool {
+		return o != m && now < o.recoveryEnd && o.answers()
+	})
 	// With no wish, a holder keeps an ordinary node, and leaves a spare that its own table does not call for.
 	isRested := now >= t.restEnd || len(t.members) == 1
 	staysOnNode := m.reserved.Node == wish.Node && !t.isMoving() && !wish.AnySpare

@@ -35,13 +35,16 @@ func (m *clockMonitor) check(r reading, now time.Time) (warnings []warning) {
 	case !m.last.wall.IsZero() && step < -clockTolerance:
 		warnings = append(warnings, warning{"snowflake: the host's clock stepped back; ids keep rising", "by", -step})
 	case off && !m.off:
-		warnings = append(warnings, warning{"snowflake: the host's clock and the database's disagree; ids stay unique, but run NTP on both", "host_ahead_by", offset})
+		warnings = append(warnings, warning{"snowflake: the host's clock and the database's disagree; " +
+			"ids stay unique, but run NTP on both", "host_ahead_by", offset})
 	}
 	m.last, m.off = r, off
 
 	if end := m.layout.endOf(m.layout.lastTick()); !m.ending && end.Sub(now) < endNotice {
 		m.ending = true
-		warnings = append(warnings, warning{"snowflake: the layout runs out of time within a year; plan a new one", "end", end})
+		warnings = append(warnings, warning{
+			"snowflake: the layout runs out of time within a year; plan a new one", "end", end,
+		})
 	}
 	return warnings
 }

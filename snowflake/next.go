@@ -106,7 +106,8 @@ func (g *Generator) takeSlow(ctx context.Context, n int64) (first, count int64, 
 			patient = g.sleep(ctx, t, d.wait, d.granted) == nil
 		case early:
 			if err := g.sleep(ctx, t, d.wait, nil); err != nil {
-				return 0, 0, fmt.Errorf("snowflake: waiting for the next tick, as ids are asked for faster than the layout allows: %w", err)
+				return 0, 0, fmt.Errorf("snowflake: waiting for the next tick, "+
+					"as ids are asked for faster than the layout allows: %w", err)
 			}
 		case spent:
 			giveUp = cmp.Or(giveUp, s.elapsed()+unavailableAfter)

@@ -227,8 +227,9 @@ func (r *renewer) setClock(ctx context.Context) (time.Time, error) {
 			return time.Time{}, r.explain(err, wall)
 		}
 		if !newest.IsZero() && read.isRefutedBy(newest) {
-			r.host.logger.Error("snowflake: the database's clock is over a day away from the host's and from the table's rows; "+
-				"using the host's clock; correct the database's", "database", stamp(reference), "host", stamp(wall))
+			r.host.logger.Error("snowflake: the database's clock is over a day away from the host's and from the "+
+				"table's rows; using the host's clock; correct the database's",
+				"database", stamp(reference), "host", stamp(wall))
 			read.reference = wall
 		}
 	}
@@ -265,16 +266,19 @@ func (r *renewer) explain(err error, now time.Time) error {
 	switch {
 	case errors.As(err, &full):
 		frees := c.Layout.endOf(full.Hi)
-		return sqltable.Permanent(fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, unless its holder renews it; "+
-			"close generators before exit, widen the node range or shorten Window",
-			ErrNoNode, c.FirstNode, c.FirstNode+c.Nodes-1, c.Table, frees.Sub(now).Round(time.Millisecond), stamp(frees)))
+		return sqltable.Permanent(fmt.Errorf("%w: nodes %d to %d of %s are all held; the first frees in %v, at %s, "+
+			"unless its holder renews it; close generators before exit, widen the node range or shorten Window",
+			ErrNoNode, c.FirstNode, c.FirstNode+c.Nodes-1, c.Table, frees.Sub(now).
+				Round(time.Millisecond), stamp(frees)))
 	case errors.As(err, &wary):
 		ends := c.Layout.startOf(wary.End)
-		return sqltable.Permanent(fmt.Errorf("%w: %s may have forgotten running processes in a failover or a restore, and no spare node is free; "+
-			"recovery ends in %v, at %s; until then, stop a process before you start another, or widen the node range",
+		return sqltable.Permanent(fmt.Errorf("%w: %s may have forgotten running processes in a failover or a restore, "+
+			"and no spare node is free; recovery ends in %v, at %s; "+
+			"until then, stop a process before you start another, or widen the node range",
 			ErrNoNode, c.Table, ends.Sub(now).Round(time.Millisecond), stamp(ends)))
 	case errors.As(err, &other):
-		return sqltable.Permanent(fmt.Errorf("%w: %s records %s, but this process has %s; use the recorded layout, or another Table for a separate id space",
+		return sqltable.Permanent(fmt.Errorf("%w: %s records %s, but this process has %s; "+
+			"use the recorded layout, or another Table for a separate id space",
 			ErrLayoutMismatch, c.Table, other.Stored, c.Layout.record()))
 	}
 	return fmt.Errorf("snowflake: leasing from %s: %w", c.Table, err)

@@ -212,11 +212,12 @@ func (s *source) status() Status {
 	l, elapsed := s.layout, s.elapsed()
 	now := s.clock.now(elapsed)
 	tick := max(s.sequence.lastClosedTick(), s.sequence.targetTick(l.tickAt(now)))
+	next := max(s.sequence.tick, s.sequence.targetTick(l.tickAt(now)))
 	return Status{
 		Layout:    l,
 		Node:      int(s.sequence.window.Node),
 		Lag:       max(0, now.Sub(l.endOf(tick))),
-		Lead:      max(0, l.startOf(max(s.sequence.tick, s.sequence.targetTick(l.tickAt(now)))).Sub(s.monitor.last.earlierClock(elapsed))),
+		Lead:      max(0, l.startOf(next).Sub(s.monitor.last.earlierClock(elapsed))),
 		Remaining: max(0, l.endOf(s.sequence.window.Hi).Sub(now)),
 		Err:       l.usableAt(now),
 	}

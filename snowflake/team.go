@@ -19,8 +19,9 @@ const (
 )
 
 var (
-	errNoCommonNode = fmt.Errorf("%w: none is free in all of this process's databases at once; widen the node range", ErrNoNode)
-	errLeft         = fmt.Errorf("%w: %w", ErrUnavailable, errPoolClosed)
+	errNoCommonNode = fmt.Errorf("%w: none is free in all of this process's databases at once; "+
+		"widen the node range", ErrNoNode)
+	errLeft = fmt.Errorf("%w: %w", ErrUnavailable, errPoolClosed)
 )
 
 // team is the leases of one process that share a clock, a node and a sequence. [Lease] makes a team of one.

@@ -63,7 +63,8 @@ func (l Layout) ticksIn(d time.Duration) int64 { return max(1, int64(d/l.Tick)) 
 // usableAt reports why the layout can issue no id at now.
 func (l Layout) usableAt(now time.Time) error {
 	if now.Before(l.Epoch) {
-		return fmt.Errorf("snowflake: the layout's epoch, %s, is in the future: the clock says %s", stamp(l.Epoch), stamp(now))
+		return fmt.Errorf("snowflake: the layout's epoch, %s, is in the future: the clock says %s",
+			stamp(l.Epoch), stamp(now))
 	}
 	if !now.Before(l.endOf(l.lastTick())) {
 		return l.exhausted()
@@ -72,7 +73,8 @@ func (l Layout) usableAt(now time.Time) error {
 }
 
 func (l Layout) exhausted() error {
-	return fmt.Errorf("%w: its last tick ends at %s; check the clock, or move to a new layout", ErrExhausted, stamp(l.endOf(l.lastTick())))
+	return fmt.Errorf("%w: its last tick ends at %s; check the clock, or move to a new layout",
+		ErrExhausted, stamp(l.endOf(l.lastTick())))
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -87,7 +87,8 @@ func (id *ID) Scan(src any) error {
 		return parseInto(id, strconv.FormatUint(v, 10), parseID)
 	case float64:
 		if v != math.Trunc(v) || math.Abs(v) > maxSafe {
-			return fmt.Errorf("types: cannot scan the float %g into an ID exactly; use a bigint column, or cast the expression", v)
+			return fmt.Errorf("types: cannot scan the float %g into an ID exactly; "+
+				"use a bigint column, or cast the expression", v)
 		}
 		*id = ID(v)
 	case []byte:

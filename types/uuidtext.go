@@ -73,7 +73,8 @@ func isStoredHex[T string | []byte](s T) bool {
 }
 
 func badUUID[T string | []byte](s T) error {
-	return idtext.Invalid(errors.New("types: invalid UUID " + idtext.Excerpt(s) + ": want 32 hex digits, grouped 8-4-4-4-12 or not at all"))
+	return idtext.Invalid(errors.New("types: invalid UUID " + idtext.Excerpt(s) +
+		": want 32 hex digits, grouped 8-4-4-4-12 or not at all"))
 }
 
 // format writes the canonical form.

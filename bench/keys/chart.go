@@ -16,11 +16,15 @@ func chart(all []results) string {
 		highest = max(highest, slices.Max(r.seconds)/r.seconds[0])
 	}
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n", width, panel*len(all))
+	fmt.Fprintf(&svg,
+		`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+
+			"\n", width, panel*len(all))
 	svg.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	for p, r := range all {
 		top := p*panel + 24
-		fmt.Fprintf(&svg, `<text x="10" y="%d" font-weight="bold">%s: insert time, as a multiple of auto-increment's</text>`+"\n", top, r.server)
+		fmt.Fprintf(&svg,
+			`<text x="10" y="%d" font-weight="bold">%s: insert time, as a multiple of auto-increment's</text>`+
+				"\n", top, r.server)
 		for i, kind := range kinds {
 			y, ratio, colour := top+12+i*row, r.seconds[i]/r.seconds[0], "#2b7bba"
 			if i == 0 || strings.HasPrefix(kind.name, "random") {

@@ -106,7 +106,10 @@ var databases = []database{
 		func(dsn string) gorm.Dialector { return mysql.Open(dsn + "sys") },
 		"ANALYZE TABLE %s", "SELECT data_length + index_length FROM information_schema.tables WHERE table_name = '%s'",
 	},
-	{"Postgres", "postgres", []string{"-B", "16MB"}, postgres.Open, "ANALYZE %s", "SELECT pg_total_relation_size('%s')"},
+	{
+		"Postgres", "postgres", []string{"-B", "16MB"}, postgres.Open,
+		"ANALYZE %s", "SELECT pg_total_relation_size('%s')",
+	},
 }
 
 // results holds one server's figures, in the order of kinds.
@@ -128,7 +131,8 @@ func main() {
 		}
 		fmt.Printf("\n| Key on %s | Insert time | Ratio | Size |\n|---|--:|--:|--:|\n", r.server)
 		for i, kind := range kinds {
-			fmt.Printf("| %s | %.1f s | %.2f | %.0f MB |\n", kind.name, r.seconds[i], r.seconds[i]/r.seconds[0], r.megabytes[i])
+			fmt.Printf("| %s | %.1f s | %.2f | %.0f MB |\n",
+				kind.name, r.seconds[i], r.seconds[i]/r.seconds[0], r.megabytes[i])
 		}
 		all = append(all, r)
 	}
@@ -163,7 +167,8 @@ func (d database) measure(rows int) (r results, _ error) {
 		err := kind.insert(db.Table(table).Session(&gorm.Session{}), rows)
 		r.seconds = append(r.seconds, time.Since(start).Seconds())
 		var size float64
-		err = errors.Join(err, db.Exec(fmt.Sprintf(d.analyze, table)).Error, db.Raw(fmt.Sprintf(d.size, table)).Scan(&size).Error)
+		err = errors.Join(err, db.Exec(fmt.Sprintf(d.analyze, table)).Error,
+			db.Raw(fmt.Sprintf(d.size, table)).Scan(&size).Error)
 		if err = errors.Join(err, db.Migrator().DropTable(table)); err != nil {
 			return r, err
 		}

@@ -13,7 +13,8 @@ var frame = regexp.MustCompile(`^([-+]{2,}|\(\d+ rows?\)|\d+ rows? in set\b.*|se
 func clean(cell string) string { return strings.TrimFunc(cell, isPadding) }
 
 func isPadding(r rune) bool {
-	return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Quotation_Mark) || strings.ContainsRune("`=,;|", r)
+	return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Quotation_Mark) ||
+		strings.ContainsRune("`=,;|", r)
 }
 
 // isHeading is true of a column's name, and false of an id with a typo, which has more digits.
@@ -27,5 +28,6 @@ func isHeading(cell string) bool {
 			digits++
 		}
 	}
-	return digits <= 2 && !unicode.IsDigit(rune(cell[0])) && cell[0] != '-' && strings.ContainsFunc(cell, unicode.IsLetter)
+	return digits <= 2 && !unicode.IsDigit(rune(cell[0])) &&
+		cell[0] != '-' && strings.ContainsFunc(cell, unicode.IsLetter)
 }

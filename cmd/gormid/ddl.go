@@ -11,7 +11,8 @@ import (
 )
 
 var dialects = map[string]server.Family{
-	"mysql": server.MySQL, "mariadb": server.MySQL, "postgres": server.Postgres, "postgresql": server.Postgres, "sqlite": server.SQLite,
+	"mysql": server.MySQL, "mariadb": server.MySQL, "postgres": server.Postgres,
+	"postgresql": server.Postgres, "sqlite": server.SQLite,
 }
 
 func setupDDL(flags *flag.FlagSet) func(console, []string) error {

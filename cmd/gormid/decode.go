@@ -27,7 +27,8 @@ func setupDecode(flags *flag.FlagSet) func(console, []string) error {
 	var d decoder
 	layoutFlag(flags, &d.layout)
 	var table string
-	dsn := flags.String("dsn", "", "read the layout from this database: a `DSN` as for the command nodes, or \"\" for $GORMID_DSN")
+	dsn := flags.String("dsn", "", "read the layout from this database: "+
+		"a `DSN` as for the command nodes, or \"\" for $GORMID_DSN")
 	nodeTableFlag(flags, &table)
 	shardsFlag(flags, &d.shards)
 	flags.BoolVar(&d.json, "json", false, "print one JSON object a line")
@@ -87,7 +88,8 @@ func (d *decoder) decodeLines(l *lines) error {
 	for {
 		line, err := l.next()
 		cell := clean(line)
-		d.looksExported = d.looksExported || errors.Is(err, errLongLine) || strings.ContainsAny(cell, separators) && !scientific.MatchString(cell)
+		hasCells := strings.ContainsAny(cell, separators) && !scientific.MatchString(cell)
+		d.looksExported = d.looksExported || errors.Is(err, errLongLine) || hasCells
 		switch {
 		case errors.Is(err, io.EOF):
 			// With nothing under it, a word is a heading only if it reads like one.

@@ -24,11 +24,13 @@ import (
 // A parser's own errors may quote the password, and a DSN that is misread can
 // pass it off as a host name. So these stand in, and doubtful DSNs are refused.
 const (
-	errNoDSN       usageError = "no database; give --dsn or set GORMID_DSN"
-	errBadDSN      usageError = "the DSN is not postgres://..., host=... user=..., mysql://..., user:password@tcp(host:port)/db or sqlite:FILE"
-	errBadURL      usageError = "the DSN is not a valid URL; percent-encode any @ : / ? # or % in the user name and password"
-	errBadSettings usageError = "the Postgres DSN has a bad setting; write key=value with spaces between the settings, " +
-		"and put single quotes around a value that is empty or has spaces"
+	errNoDSN  usageError = "no database; give --dsn or set GORMID_DSN"
+	errBadDSN usageError = "the DSN is not postgres://..., host=... user=..., " +
+		"mysql://..., user:password@tcp(host:port)/db or sqlite:FILE"
+	errBadURL usageError = "the DSN is not a valid URL; " +
+		"percent-encode any @ : / ? # or % in the user name and password"
+	errBadSettings usageError = "the Postgres DSN has a bad setting; write key=value with spaces " +
+		"between the settings, and put single quotes around a value that is empty or has spaces"
 )
 
 var (
@@ -39,8 +41,9 @@ var (
 )
 
 func dsnFlag(flags *flag.FlagSet) *string {
-	return flags.String("dsn", "", "the database: a `DSN` such as postgres://..., \"host=... user=...\", mysql://...,\n"+
-		"user:password@tcp(host:port)/db or sqlite:FILE (default $GORMID_DSN)")
+	return flags.String("dsn", "",
+		"the database: a `DSN` such as postgres://..., \"host=... user=...\", mysql://...,\n"+
+			"user:password@tcp(host:port)/db or sqlite:FILE (default $GORMID_DSN)")
 }
 
 // connect fails at once if the database cannot be reached. Lease would keep
@@ -90,7 +93,8 @@ func openDatabase(dsn string, mode access) (*sql.DB, error) {
 	case "postgres", "postgresql":
 		config, err := pgx.ParseConfig(dsn)
 		if err != nil {
-			return nil, usageError("the Postgres URL has a bad setting: " + cmp.Or(errors.Unwrap(err), error(errBadURL)).Error())
+			return nil, usageError("the Postgres URL has a bad setting: " +
+				cmp.Or(errors.Unwrap(err), error(errBadURL)).Error())
 		}
 		return stdlib.OpenDB(*config), nil
 	}

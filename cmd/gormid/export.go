@@ -91,7 +91,8 @@ func (e *export) tryHeader(line string) (bool, error) {
 	}
 	e.header, e.column = header, slices.IndexFunc(header, matches)
 	if slices.ContainsFunc(header[e.column+1:], matches) {
-		return false, fmt.Errorf("line %d has two columns named %s; rename one of them", e.rowNumber, idtext.Excerpt(e.name))
+		return false, fmt.Errorf("line %d has two columns named %s; rename one of them",
+			e.rowNumber, idtext.Excerpt(e.name))
 	}
 	return true, nil
 }
@@ -100,7 +101,8 @@ func (e *export) missingColumn() error {
 	if e.guess == "" {
 		return errors.New("the input is empty, so it has no such column")
 	}
-	return fmt.Errorf("no line has a column named %s between commas, semicolons, tabs or bars; the header may be %.200q", idtext.Excerpt(e.name), e.guess)
+	return fmt.Errorf("no line has a column named %s between commas, semicolons, tabs or bars; "+
+		"the header may be %.200q", idtext.Excerpt(e.name), e.guess)
 }
 
 // readCell returns the column's cell of the row that begins with line.
@@ -112,7 +114,8 @@ func (e *export) readCell(line string) (string, error) {
 	// A separator inside a cell without quotes would put another column in place of ours.
 	cells := split(row, e.separator)
 	if len(cells) <= e.column || len(cells) > len(e.header) && clean(strings.Join(cells[len(e.header):], "")) != "" {
-		return "", lineError(fmt.Sprintf("the row has %d cells, but the header has %d; put quotes around a cell that contains %q",
+		return "", lineError(fmt.Sprintf("the row has %d cells, but the header has %d; "+
+			"put quotes around a cell that contains %q",
 			len(cells), len(e.header), e.separator))
 	}
 	return clean(cells[e.column]), nil
@@ -141,7 +144,8 @@ func (e *export) completeRow(line string) (string, error) {
 		}
 		return string(row), nil
 	}
-	return "", lineError(fmt.Sprintf("a quote is not closed, so the lines through %d were not read; close or remove it", e.lines.number))
+	return "", lineError(fmt.Sprintf("a quote is not closed, so the lines through %d were not read; "+
+		"close or remove it", e.lines.number))
 }
 
 func endsInQuotes(line string, separator rune) bool {

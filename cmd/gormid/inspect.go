@@ -56,7 +56,8 @@ func (r reading) inspect(text string) (facts, error) {
 			return facts{}, err
 		}
 		if u, err := types.ParseUUID(plain); err == nil && !u.IsZero() && !isOfKnownVersion(u) {
-			return facts{}, fmt.Errorf("%s is no UUID of a known version; it may be an opaque token, which only its key can decode", idtext.Excerpt(text))
+			return facts{}, fmt.Errorf("%s is no UUID of a known version; "+
+				"it may be an opaque token, which only its key can decode", idtext.Excerpt(text))
 		}
 		f, err := r.inspect(plain)
 		f.Prefix = match[1]
@@ -77,9 +78,11 @@ func (r reading) inspect(text string) (facts, error) {
 	case shortHex.MatchString(text):
 		digits, base = text[2:], 16
 	case scientific.MatchString(text):
-		return facts{}, fmt.Errorf("a spreadsheet rounded this id to %s, and its digits are lost; export the column as text", idtext.Excerpt(text))
+		return facts{}, fmt.Errorf("a spreadsheet rounded this id to %s, and its digits are lost; "+
+			"export the column as text", idtext.Excerpt(text))
 	case floating.MatchString(text):
-		return facts{}, fmt.Errorf("%s was a floating-point number, which may have changed its last digits; export the column as text", idtext.Excerpt(text))
+		return facts{}, fmt.Errorf("%s was a floating-point number, which may have changed its last digits; "+
+			"export the column as text", idtext.Excerpt(text))
 	case !decimal.MatchString(text):
 		return facts{}, fmt.Errorf("%s is neither a snowflake (digits only) nor a UUID", idtext.Excerpt(text))
 	}

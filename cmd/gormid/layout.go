@@ -33,7 +33,8 @@ func leaseFlags(flags *flag.FlagSet) *snowflake.LeaseConfig {
 	nodeTableFlag(flags, &config.Table)
 	flags.IntVar(&config.FirstNode, "first-node", 0, "the lowest `NODE` to lease")
 	flags.IntVar(&config.Nodes, "nodes", 0, "the `COUNT` of nodes to lease from (default all)")
-	flags.DurationVar(&config.Window, "window", 0, "the `DURATION` to reserve ahead (by default 10s at first, growing to 5m)")
+	flags.DurationVar(&config.Window, "window", 0,
+		"the `DURATION` to reserve ahead (by default 10s at first, growing to 5m)")
 	return &config
 }
 
@@ -75,7 +76,8 @@ func recordedLayout(ctx context.Context, db *sql.DB, name string) (snowflake.Lay
 	s, err := lease.SQL{Table: table}.Read(ctx, 0, 0)
 	switch {
 	case errors.Is(err, lease.ErrNoTable) || err == nil && len(s.Rows) == 0:
-		return snowflake.Layout{}, fmt.Errorf("%s records no layout in this database; check --dsn and --table, or give --layout", name)
+		return snowflake.Layout{}, fmt.Errorf("%s records no layout in this database; "+
+			"check --dsn and --table, or give --layout", name)
 	case err != nil:
 		return snowflake.Layout{}, fmt.Errorf("reading %s: %w", table.Name, err)
 	}
@@ -100,7 +102,8 @@ func parseLayout(text string) (snowflake.Layout, error) {
 		}
 	}
 	widths := map[string]*int{
-		"time": &l.TimeBits, "node": &l.NodeBits, "sequence": &l.SequenceBits, "shard": &l.ShardBits, "datacenter": &l.DatacenterBits,
+		"time": &l.TimeBits, "node": &l.NodeBits, "sequence": &l.SequenceBits,
+		"shard": &l.ShardBits, "datacenter": &l.DatacenterBits,
 	}
 	for _, setting := range settings {
 		var err error

@@ -153,7 +153,8 @@ func (cmd command) help(flags *flag.FlagSet) string {
 		if !slices.Contains([]string{"", "0", "0s", "false"}, f.DefValue) {
 			usage += " (default " + f.DefValue + ")"
 		}
-		text += "  " + strings.TrimSpace("--"+f.Name+" "+value) + "\n      " + strings.ReplaceAll(usage, "\n", "\n      ") + "\n"
+		text += "  " + strings.TrimSpace("--"+f.Name+" "+value) + "\n      " +
+			strings.ReplaceAll(usage, "\n", "\n      ") + "\n"
 	})
 	return text
 }

@@ -30,10 +30,11 @@ func setupNew(flags *flag.FlagSet) func(console, []string) error {
 	)
 	shard := flags.Int("shard", 0, "make snowflakes that fall on this `SHARD` of --shards")
 	shardsFlag(flags, &shards)
-	flags.Func("prefix", "write prefixed ids that start with this `NAME` and an underscore", func(name string) (err error) {
-		prefix, err = idtext.NewPrefix(name)
-		return err
-	})
+	flags.Func("prefix", "write prefixed ids that start with this `NAME` and an underscore",
+		func(name string) (err error) {
+			prefix, err = idtext.NewPrefix(name)
+			return err
+		})
 
 	return func(c console, args []string) error {
 		fixed := isSet(flags, "node")

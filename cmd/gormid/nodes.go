@@ -58,7 +58,9 @@ func openNodes(ctx context.Context, db *sql.DB, name string) (*sqltable.Table, e
 }
 
 // layoutAndTime returns the layout that the rows record, if there are any, and the database's time.
-func layoutAndTime(ctx context.Context, table *sqltable.Table, s lease.Snapshot) (l snowflake.Layout, now time.Time, err error) {
+func layoutAndTime(
+	ctx context.Context, table *sqltable.Table, s lease.Snapshot,
+) (l snowflake.Layout, now time.Time, err error) {
 	if len(s.Rows) > 0 {
 		l, err = parseLayout(s.Rows[0].Layout)
 		if err != nil {

@@ -96,7 +96,11 @@ func recoverCounters(ctx context.Context, out io.Writer, db *sql.DB, name string
 		return err
 	}
 	var losses sql.NullString
-	stored := sqltable.Lookup{SQL: "SELECT description FROM {table} WHERE biz_tag = ?" + table.ForUpdate(), Args: []any{sqltable.CounterLossRow}, Into: &losses}
+	stored := sqltable.Lookup{
+		SQL:  "SELECT description FROM {table} WHERE biz_tag = ?" + table.ForUpdate(),
+		Args: []any{sqltable.CounterLossRow},
+		Into: &losses,
+	}
 	err = table.Write(ctx, func(tx sqltable.Tx) error {
 		const set = "UPDATE {table} SET description = ? WHERE biz_tag = ?"
 		write := set

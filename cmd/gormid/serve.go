@@ -26,8 +26,9 @@ func setupServe(flags *flag.FlagSet) func(console, []string) error {
 	var s service
 	dsn, config, counterTable := dsnFlag(flags), leaseFlags(flags), counterTableFlag(flags)
 	address := flags.String("listen", "127.0.0.1:8080", "the `ADDRESS` to listen on; there is no authentication")
-	gap := flags.Int64("failover-gap", 0, "how many `IDS` every counter jumps after a failover or restore, or -1 for none;\n"+
-		"by default each gap suits its counter's load")
+	gap := flags.Int64("failover-gap",
+		0, "how many `IDS` every counter jumps after a failover or restore, or -1 for none;\n"+
+			"by default each gap suits its counter's load")
 	flags.Func("segment", "the `NAME` of a counter to serve; repeat the flag for more.\n"+
 		"Once it is given, further arguments are counter names too", func(name string) error {
 		s.names = append(s.names, name)

@@ -18,7 +18,8 @@ func setupVersion(*flag.FlagSet) func(console, []string) error {
 		if info, ok := debug.ReadBuildInfo(); ok {
 			version = info.Main.Version
 		}
-		_, err := fmt.Fprintf(c.out, "gormid %s %s %s/%s\n", cmp.Or(version, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		_, err := fmt.Fprintf(c.out, "gormid %s %s %s/%s\n", cmp.Or(version, "(devel)"),
+			runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		return err
 	}
 }

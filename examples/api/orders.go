@@ -69,7 +69,8 @@ func (o orders) list(c *gin.Context) {
 	}
 	if accept(c, c.ShouldBindQuery(&request)) {
 		var page Page
-		err := o.db.WithContext(c.Request.Context()).Where("id > ?", request.After).Order("id").Limit(pageSize + 1).Find(&page.Orders).Error
+		err := o.db.WithContext(c.Request.Context()).Where("id > ?", request.After).Order("id").Limit(pageSize + 1).
+			Find(&page.Orders).Error
 		if len(page.Orders) > pageSize {
 			page = Page{page.Orders[:pageSize], page.Orders[pageSize-1].ID}
 		}

@@ -61,7 +61,8 @@ func run(out io.Writer) error {
 		return err
 	}
 	defer ids.Close()
-	if err := errors.Join(db.AutoMigrate(&gormid.Series{}, &Invoice{}, &Line{}), gormid.Check(db, &Invoice{}, &Line{})); err != nil {
+	if err := errors.Join(db.AutoMigrate(&gormid.Series{}, &Invoice{}, &Line{}),
+		gormid.Check(db, &Invoice{}, &Line{})); err != nil {
 		return err
 	}
 	if err := write(db); err != nil {
@@ -86,7 +87,8 @@ func write(db *gorm.DB) error {
 
 	// A number from the old system is kept, and its series goes on from there.
 	last := "INV-2025-0041"
-	if err := db.Scopes(gormid.KeepNumbers).Create(&Invoice{ShopID: 1, IssuedAt: march, Number: &last}).Error; err != nil {
+	if err := db.Scopes(gormid.KeepNumbers).
+		Create(&Invoice{ShopID: 1, IssuedAt: march, Number: &last}).Error; err != nil {
 		return err
 	}
 	draft := Invoice{ShopID: 1, IssuedAt: april}

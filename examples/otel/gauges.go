@@ -33,7 +33,8 @@ func Register(meter metric.Meter, status func() snowflake.Status) (metric.Regist
 	instruments := make([]metric.Observable, len(gauges))
 	for i, gauge := range gauges {
 		var err error
-		instruments[i], err = meter.Float64ObservableGauge(gauge.name, metric.WithUnit(gauge.unit), metric.WithDescription(gauge.description))
+		instruments[i], err = meter.Float64ObservableGauge(gauge.name,
+			metric.WithUnit(gauge.unit), metric.WithDescription(gauge.description))
 		if err != nil {
 			return nil, err
 		}

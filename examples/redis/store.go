@@ -19,7 +19,10 @@ type Store struct {
 }
 
 // durable is what Redis needs in order to keep every grant through a crash.
-var durable = [][2]string{{"appendonly", "yes"}, {"appendfsync", "always"}, {"no-appendfsync-on-rewrite", "no"}, {"maxmemory-policy", "noeviction"}}
+var durable = [][2]string{
+	{"appendonly", "yes"}, {"appendfsync", "always"}, {"no-appendfsync-on-rewrite", "no"},
+	{"maxmemory-policy", "noeviction"},
+}
 
 // NewStore refuses a server that is not set up to be durable. The client
 // needs ContextTimeoutEnabled, or it will not stop when a context ends.

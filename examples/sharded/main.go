@@ -18,7 +18,11 @@ import (
 	"gorm.io/gorm"
 )
 
-var drivers = map[string]func(dsn string) gorm.Dialector{"sqlite": sqlite.Open, "mysql": mysql.Open, "postgres": postgres.Open}
+var drivers = map[string]func(dsn string) gorm.Dialector{
+	"sqlite":   sqlite.Open,
+	"mysql":    mysql.Open,
+	"postgres": postgres.Open,
+}
 
 func main() {
 	driver := flag.String("driver", "sqlite", "sqlite, mysql or postgres; the arguments are one DSN for each shard")
@@ -75,7 +79,8 @@ func run(ctx context.Context, driver string, dsns []string, users int) error {
 	}
 	for i, db := range dbs {
 		var count struct{ Users, Orders int }
-		if err := db.Raw("SELECT count(DISTINCT user_id) AS users, count(*) AS orders FROM orders").Scan(&count).Error; err != nil {
+		if err := db.Raw("SELECT count(DISTINCT user_id) AS users, count(*) AS orders FROM orders").
+			Scan(&count).Error; err != nil {
 			return err
 		}
 		fmt.Printf("shard %d: %d users, %d orders\n", i, count.Users, count.Orders)

@@ -47,7 +47,8 @@ func Register(db *gorm.DB, tables *table.Tables) error {
 		callback.Row().Before("gorm:row").After("*").Register("gormid:bind", bindRaw),
 		callback.Raw().Before("gorm:raw").After("*").Register("gormid:bind", bindRaw),
 		callback.Raw().After("gorm:raw").Register("gormid:forget", forgetChanged),
-		callback.Query().Before("gorm:after_query").Register("gormid:retype", func(db *gorm.DB) { retypeResult(db, tables) }),
+		callback.Query().Before("gorm:after_query").Register("gormid:retype",
+			func(db *gorm.DB) { retypeResult(db, tables) }),
 	)
 }
 

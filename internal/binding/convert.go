@@ -160,14 +160,16 @@ func (p *place) byTable(text string) (any, error) {
 		return nil, nil // SQLite keeps that text in a column of any type.
 	}
 	// A model with no id type may be searched for any text, as in "id = ? OR name = ?".
-	isUnrelated := p.field != nil && p.isOwn && !idfield.IsAdapted(p.field.Schema) && idtext.TypesWithPrefixOf(text) == nil
+	isUnrelated := p.field != nil && p.isOwn && !idfield.IsAdapted(p.field.Schema) &&
+		idtext.TypesWithPrefixOf(text) == nil
 	u, err := types.ParseUUID(text)
 	switch content := p.holds(); {
 	case content == table.Numbers && isUnrelated:
 	case content == table.UUIDBytes && err == nil && u[6]>>4 == 7 && u[8]>>6 == 0b10:
 		return ptr(idfield.BoundUUID(u.Bytes())), nil
 	case content == table.UUIDBytes && len(text) != 16, content == table.Numbers, content == table.UUIDs && err != nil:
-		return nil, p.errNoID(text, "no model of the statement says how to read it; name one with Model, or pass the parsed id")
+		return nil, p.errNoID(text, "no model of the statement says how to read it; "+
+			"name one with Model, or pass the parsed id")
 	}
 	return nil, nil
 }
@@ -200,7 +202,8 @@ func (p *place) errNoID(text, reason string) error {
 	if p.column != nil {
 		column = p.column.Name
 	}
-	return idtext.Invalid(fmt.Errorf("gormid: %s.%s keeps no text, so it cannot take %s: %s", p.table.Name, column, idtext.Excerpt(text), reason))
+	return idtext.Invalid(fmt.Errorf("gormid: %s.%s keeps no text, so it cannot take %s: %s",
+		p.table.Name, column, idtext.Excerpt(text), reason))
 }
 
 func ptr[T any](v T) *T { return &v }

@@ -75,7 +75,8 @@ func (s *statement) bindRepeated(arguments []any) {
 			} else {
 				s.isRefused = true
 				bound = idfield.Fail(s.Statement, idtext.Invalid(fmt.Errorf(
-					"gormid: argument %d is an id that would need two forms; give each of its places a placeholder of its own", v.Index+1)))
+					"gormid: argument %d is an id that would need two forms; "+
+						"give each of its places a placeholder of its own", v.Index+1)))
 			}
 		}
 		arguments[v.Index], isBound[v.Index] = bound, true
@@ -228,7 +229,8 @@ func (p *place) contentOf(conn table.Conn) table.Content {
 
 // holdsText is for making text of a parsed id. On SQLite, the column must be declared as text too.
 func (p *place) holdsText() bool {
-	return p.holds() == table.Characters && (!p.server.KeepsAnyValue || table.ParseType(p.column.Type.Name, server.SQLite).Class == table.Text)
+	return p.holds() == table.Characters &&
+		(!p.server.KeepsAnyValue || table.ParseType(p.column.Type.Name, server.SQLite).Class == table.Text)
 }
 
 // holds returns what the real column keeps.

@@ -44,7 +44,8 @@ func beforeAssociations(db *gorm.DB) {
 	outer, hasOuter := parentState.Of(db)
 	p.hasConditions = len(where.Exprs) > 0 || outer.hasConditions && isAssociationSave(db)
 	p.isUnscoped = db.Statement.Unscoped || outer.isUnscoped && isAssociationSave(db)
-	refersToOthers := slices.ContainsFunc(r.BelongsTo, refersToOtherColumn) || slices.ContainsFunc(r.Many2Many, refersToOtherColumn)
+	refersToOthers := slices.ContainsFunc(r.BelongsTo, refersToOtherColumn) ||
+		slices.ContainsFunc(r.Many2Many, refersToOtherColumn)
 	if p.skipsReadBack || p.hasConditions || p.isUnscoped || refersToOthers || hasOuter {
 		p.relations = slices.Concat(r.BelongsTo, r.Many2Many)
 		parentState.HandDown(db, p)
@@ -87,7 +88,9 @@ func (s *statement) upsertOptions() upsert.Options {
 }
 
 func (s *statement) isJoinOfParent() bool {
-	return slices.ContainsFunc(s.parent.relations, func(r *schema.Relationship) bool { return r.JoinTable == s.model.Schema })
+	return slices.ContainsFunc(s.parent.relations, func(r *schema.Relationship) bool {
+		return r.JoinTable == s.model.Schema
+	})
 }
 
 // skipsReadBack also holds for the join rows of a parent that has the setting.
@@ -99,7 +102,9 @@ func (s *statement) skipsReadBack() bool {
 // isCopied reports whether GORM is about to copy a field of row i into a foreign key.
 func (s *statement) isCopied(i int, field *schema.Field) bool {
 	uses := func(r *schema.Relationship, own bool) bool {
-		return slices.ContainsFunc(r.References, func(ref *schema.Reference) bool { return ref.PrimaryKey == field && ref.OwnPrimaryKey == own })
+		return slices.ContainsFunc(r.References, func(ref *schema.Reference) bool {
+			return ref.PrimaryKey == field && ref.OwnPrimaryKey == own
+		})
 	}
 	own := &s.model.Schema.Relationships
 	for _, r := range slices.Concat(own.HasOne, own.HasMany, own.Many2Many) {

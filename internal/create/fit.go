@@ -59,7 +59,9 @@ func (s *statement) checkOmittedKey(live *table.Description) error {
 			continue
 		}
 		if column.Filler == table.None && !column.HasDefault && !column.HasTrigger && !live.IsView {
-			return model.FieldError(c.Field, errors.New("Omit leaves out this key, and the table makes none; to get a new id, set the field to zero")) //nolint:staticcheck // Omit is a name
+			//nolint:staticcheck // Omit is a name
+			return model.FieldError(c.Field, errors.New("Omit leaves out this key, and the table makes none; "+
+				"to get a new id, set the field to zero"))
 		}
 	}
 	return nil

@@ -12,8 +12,12 @@ import (
 // transaction of one statement open, and with it the lock on any series that a hook or an association has used.
 func guardAgainstPanics(db *gorm.DB) (err error) {
 	for c, names := range map[chain][]string{
-		db.Callback().Create(): {"before_create", "save_before_associations", "create", "save_after_associations", "after_create"},
-		db.Callback().Update(): {"before_update", "save_before_associations", "update", "save_after_associations", "after_update"},
+		db.Callback().Create(): {
+			"before_create", "save_before_associations", "create", "save_after_associations", "after_create",
+		},
+		db.Callback().Update(): {
+			"before_update", "save_before_associations", "update", "save_after_associations", "after_update",
+		},
 		db.Callback().Delete(): {"before_delete", "delete_before_associations", "delete", "after_delete"},
 	} {
 		for _, name := range names {

@@ -37,7 +37,11 @@ func Primary(db *gorm.DB) *gorm.DB {
 // db must be from [Primary]. A dry run has GORM name the table, and dbresolver choose the database.
 func Routed(db *gorm.DB, s *schema.Schema) *gorm.DB {
 	tx := db.Model(reflect.New(s.ModelType).Interface())
-	dry := tx.Session(&gorm.Session{DryRun: true, Logger: logger.Discard}).Find(reflect.New(reflect.SliceOf(s.ModelType)).Interface()).Statement
-	tx.Statement.Schema, tx.Statement.Table, tx.Statement.TableExpr, tx.Statement.ConnPool = s, dry.Table, dry.TableExpr, dry.ConnPool
+	dry := tx.Session(&gorm.Session{DryRun: true, Logger: logger.Discard}).
+		Find(reflect.New(reflect.SliceOf(s.ModelType)).Interface()).Statement
+	tx.Statement.Schema = s
+	tx.Statement.Table = dry.Table
+	tx.Statement.TableExpr = dry.TableExpr
+	tx.Statement.ConnPool = dry.ConnPool
 	return tx
 }

@@ -190,7 +190,8 @@ func (b *binder) keyOfBytes(e clause.IN) (key []byte) {
 		return nil
 	}
 	field := b.field(e.Column)
-	if field == nil || field.IndirectFieldType.Kind() != reflect.Array && field.IndirectFieldType.Kind() != reflect.Slice {
+	if field == nil ||
+		field.IndirectFieldType.Kind() != reflect.Array && field.IndirectFieldType.Kind() != reflect.Slice {
 		return nil
 	}
 	for _, value := range e.Values {
@@ -238,7 +239,13 @@ func (b *binder) assignments(set clause.Set) clause.Set {
 		}
 		// An update also sets the caller's struct, where GORM has made one character of an integer.
 		if text, ok := value.(string); ok && slices.Contains(b.BuildClauses, "UPDATE") && b.ReflectValue.CanAddr() {
-			model := gorm.Statement{DB: b.DB, Context: b.Context, Schema: b.Schema, Dest: b.Model, ReflectValue: b.ReflectValue}
+			model := gorm.Statement{
+				DB:           b.DB,
+				Context:      b.Context,
+				Schema:       b.Schema,
+				Dest:         b.Model,
+				ReflectValue: b.ReflectValue,
+			}
 			model.SetColumn(field.Name, text, true)
 		}
 		return clause.Assignment{Column: given.Column, Value: value}, true

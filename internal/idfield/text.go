@@ -70,7 +70,8 @@ func (b *binder) readText(field *schema.Field, text string, written bool) (ID, e
 	isPublic := hasPublicText(field)
 	switch {
 	case !isPublic && idtext.TypesWithPrefixOf(text) != nil:
-		return nil, idtext.Invalid(fmt.Errorf("%s: its type has no prefix, so it cannot read %s; pass the parsed id", name(field), idtext.Excerpt(text)))
+		return nil, idtext.Invalid(fmt.Errorf("%s: its type has no prefix, so it cannot read %s; "+
+			"pass the parsed id", name(field), idtext.Excerpt(text)))
 	case !isPublic && (!b.holdsBytes(field) || len(text) == 16): // A string of 16 bytes is the stored form.
 		return nil, nil
 	case isPublic && !written && text == "" && zero.String() != "":
@@ -112,7 +113,8 @@ func hidesNumber(field *schema.Field) bool {
 // StoredText returns what a string foreign key must hold for prefixed text.
 // It returns the text itself for any other field, and for a prefix that no model has.
 func StoredText(field *schema.Field, text string) (stored string, err error) {
-	hasOwnDataType := reflect.PointerTo(field.IndirectFieldType).Implements(reflect.TypeFor[schema.GormDataTypeInterface]())
+	hasOwnDataType := reflect.PointerTo(field.IndirectFieldType).
+		Implements(reflect.TypeFor[schema.GormDataTypeInterface]())
 	if !IsStringForeignKey(field) || hasOwnDataType { // which looks like one that a key gave it
 		return text, nil
 	}
@@ -151,7 +153,8 @@ func findAuthor() author {
 	for frame, more := frames.Next(); more; frame, more = frames.Next() {
 		function, isGORMs := strings.CutPrefix(frame.Function, "gorm.io/gorm")
 		switch {
-		case function == "/callbacks.preload", strings.HasPrefix(function, ".(*Association)"), function == "/callbacks.DeleteBeforeAssociations":
+		case function == "/callbacks.preload", strings.HasPrefix(function, ".(*Association)"),
+			function == "/callbacks.DeleteBeforeAssociations":
 			return relation
 		case function == ".(*processor).Execute":
 			isInGORM = true

@@ -59,7 +59,8 @@ func (k *Kind) readPrefix() {
 	}()
 	prefixer, ok := zero.Interface().(interface{ IDPrefix() string })
 	if !ok {
-		k.Err = fmt.Errorf("cannot call IDPrefix on a zero %v; the kind must be no pointer or interface, and the method must be IDPrefix() string", k.Type)
+		k.Err = fmt.Errorf("cannot call IDPrefix on a zero %v; "+
+			"the kind must be no pointer or interface, and the method must be IDPrefix() string", k.Type)
 		return
 	}
 	prefix, err := NewPrefix(prefixer.IDPrefix())

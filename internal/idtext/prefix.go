@@ -15,7 +15,8 @@ var prefixPattern = regexp.MustCompile(`^[a-z]([a-z_]{0,61}[a-z])?$`)
 // NewPrefix takes a name such as "cus".
 func NewPrefix(name string) (Prefix, error) {
 	if !prefixPattern.MatchString(name) {
-		return "", fmt.Errorf("%s is no prefix; use 1 to 63 of the letters a to z, with underscores only between them", Excerpt(name))
+		return "", fmt.Errorf("%s is no prefix; use 1 to 63 of the letters a to z, with underscores only between them",
+			Excerpt(name))
 	}
 	return Prefix(name + "_"), nil
 }
@@ -69,5 +70,6 @@ func invalid[T string | []byte](p Prefix, text T, digits int, flaws Flaws) error
 	if flaws == Overflow {
 		reason = "the number is too large; "
 	}
-	return fmt.Errorf("%w %s: %swant %q and then %d base32 digits, in lower case", ErrInvalid, Excerpt(text), reason, string(p), digits)
+	return fmt.Errorf("%w %s: %swant %q and then %d base32 digits, in lower case",
+		ErrInvalid, Excerpt(text), reason, string(p), digits)
 }

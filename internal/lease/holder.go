@@ -142,8 +142,8 @@ func (h *Holder) judgeChoice(s Snapshot, old Row, stayed, followed bool, now int
 			"and may repeat ids; widen the node range", "node", old.Node)
 	case stayed, h.size(wanted) == 0, isRecovering && h.recovery.Cause == Unknown:
 	case isRecovering:
-		h.Logger.Warn("snowflake: half of the spare nodes are taken, so a restart and a failover close together may repeat ids; "+
-			"widen the node range", "node", old.Node)
+		h.Logger.Warn("snowflake: half of the spare nodes are taken, "+
+			"so a restart and a failover close together may repeat ids; widen the node range", "node", old.Node)
 	default:
 		h.Logger.Warn("snowflake: the node range is nearly full, so this process took a spare node; "+
 			"widen the range, or a failover may repeat ids", "node", old.Node)

@@ -122,5 +122,6 @@ func Recover(ctx context.Context, store Store, s Snapshot, now, fallback int64) 
 		r.Longest = fallback
 	}
 	r = r.updated(s, now, r.Longest, Evidence)
-	return r, put(ctx, store, s.Guard(), s.Row(RecoveryNode), r.row(s.Row(LayoutNode).Layout, 1+rand.Int64N(math.MaxInt64)))
+	return r, put(ctx, store, s.Guard(), s.Row(RecoveryNode),
+		r.row(s.Row(LayoutNode).Layout, 1+rand.Int64N(math.MaxInt64)))
 }

@@ -71,7 +71,8 @@ func (h *Holder) release(ctx context.Context, last LastTick) error {
 		// The row may name another process: the loss can have taken it back to an earlier holder.
 		if now := h.Now(); h.recovery.Active(now) && h.keeps(old, now, Wish{}) && now >= h.doubtEnd {
 			row := h.releasedRow(held, last(held.Node))
-			row.Host = fmt.Sprintf("%.200s%s%s,%d", h.Host, handoverTag, s.Mark, now+min(h.LongestTicks, h.recovery.End-now))
+			row.Host = fmt.Sprintf("%.200s%s%s,%d",
+				h.Host, handoverTag, s.Mark, now+min(h.LongestTicks, h.recovery.End-now))
 			return h.put(ctx, Guard{}, old, row, held.Lo)
 		}
 	}

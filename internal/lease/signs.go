@@ -45,7 +45,8 @@ func (h *Holder) recordStart(ctx context.Context, s Snapshot) {
 		ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 		defer cancel()
 		h.started = s.Started
-		_ = put(ctx, h.Store, Guard{}, s.Row(StartNode), Row{Node: StartNode, Version: h.newVersion(), Layout: h.Layout, PID: s.Started})
+		_ = put(ctx, h.Store, Guard{}, s.Row(StartNode),
+			Row{Node: StartNode, Version: h.newVersion(), Layout: h.Layout, PID: s.Started})
 	}
 }
 
@@ -97,7 +98,8 @@ func (h *Holder) assess(ctx context.Context, s Snapshot) error {
 		h.Logger.Warn("snowflake: the database may have lost commits in a failover or a restore" + effect)
 	default:
 		// It is a mere suspicion, or another process started recovery and has said why.
-		h.Logger.Info("snowflake: the database may have lost commits, or it has restarted, or its last processes ended without Close" + effect)
+		h.Logger.Info("snowflake: the database may have lost commits, or it has restarted, " +
+			"or its last processes ended without Close" + effect)
 	}
 	if h.recovery != stored {
 		if err := h.record(ctx, s); err != nil {
@@ -144,18 +146,20 @@ func (h *Holder) noticeLostNode(s Snapshot) {
 	h.lossNoticed = true
 	if row.Hi < h.held.window.Hi {
 		h.unrecorded.loss = true
-		h.Logger.Error("snowflake: the database lost an acknowledged reservation, in a failover, a restore or a deletion; "+
-			"starting recovery", "node", row.Node)
+		h.Logger.Error("snowflake: the database lost an acknowledged reservation, "+
+			"in a failover, a restore or a deletion; starting recovery", "node", row.Node)
 		return
 	}
 	// Nobody takes a node during its window unless a clock is wrong. More likely
 	// the row has gone back to an earlier holder.
 	h.unrecorded.loss = h.unrecorded.loss || h.held.window.Hi >= h.Now()
-	h.Logger.Warn("snowflake: lost the node to another process; claiming a free one", "node", row.Node, "host", row.Host, "pid", row.PID)
+	h.Logger.Warn("snowflake: lost the node to another process; claiming a free one",
+		"node", row.Node, "host", row.Host, "pid", row.PID)
 }
 
 // errRestoring delays a running process that finds the table missing or empty.
-var errRestoring = errors.New("the table is missing or empty; waiting for the window to end, in case a restore is running")
+var errRestoring = errors.New("the table is missing or empty; " +
+	"waiting for the window to end, in case a restore is running")
 
 // awaitRestore fails for as long as this process can do without the table, because
 // making the table or its rows would make a restore that is under way fail.

@@ -34,7 +34,8 @@ func (s SQL) Read(ctx context.Context, first, last int64) (snapshot Snapshot, er
 	err = s.Table.Read(ctx, func(tx sqltable.Tx) error {
 		snapshot = Snapshot{Mark: tx.Mark}
 		rows, err := tx.Query(ctx, `SELECT node, version, hi, released, layout, host, pid
-			FROM {table} WHERE node BETWEEN ? AND ? OR node BETWEEN ? AND ? ORDER BY node`, StartNode, LayoutNode, first, last)
+			FROM {table} WHERE node BETWEEN ? AND ? OR node BETWEEN ? AND ? ORDER BY node`,
+			StartNode, LayoutNode, first, last)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,8 @@ func (w Wish) allows(node int64) bool {
 // grantsAtOnce reports whether a wished node, which no other process holds in s, is as safe as any.
 func (h *Holder) grantsAtOnce(wish Wish, s Snapshot, now int64) bool {
 	row := s.Row(wish.Node)
-	return !h.recovery.Active(now) || h.owns(row) && now <= row.Hi || row.handedOver(s.Mark, now) || wish.AnySpare && IsSpare(row.Node)
+	return !h.recovery.Active(now) || h.owns(row) && now <= row.Hi ||
+		row.handedOver(s.Mark, now) || wish.AnySpare && IsSpare(row.Node)
 }
 
 // Taken returns the nodes that other processes held, if the last Reserve had to choose one.

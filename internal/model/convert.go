@@ -43,7 +43,8 @@ func (c *Column) convert(result any) (reflect.Value, error) {
 		return field, misfit()
 	}
 	t := c.sqlType
-	if dst.Kind() == reflect.String && t.Class == table.Text && !t.Holds(table.Text, utf8.RuneCountInString(dst.String())) {
+	if dst.Kind() == reflect.String && t.Class == table.Text &&
+		!t.Holds(table.Text, utf8.RuneCountInString(dst.String())) {
 		return field, misfit()
 	}
 	return field, nil

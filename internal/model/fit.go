@@ -33,8 +33,10 @@ func (m *Model) Holders(s *server.Server) (holders []Holder) {
 	for _, name := range m.Schema.DBNames {
 		field := m.Schema.FieldsByDBName[name]
 		t, column := rows.UnwrapType(field.FieldType), m.ColumnOf(field)
-		isForeignKey := IsJoinTable(m.Schema) || strings.HasSuffix(name, "_id") || strings.HasSuffix(field.Name, "ID") && !field.AutoIncrement || refers(field)
-		canHold := rows.IsInteger(t) && t.Bits() == 64 || t.Kind() == reflect.String || rows.IsUUID(t) || rows.IsBytes(t)
+		isForeignKey := IsJoinTable(m.Schema) || strings.HasSuffix(name, "_id") ||
+			strings.HasSuffix(field.Name, "ID") && !field.AutoIncrement || refers(field)
+		canHold := rows.IsInteger(t) && t.Bits() == 64 ||
+			t.Kind() == reflect.String || rows.IsUUID(t) || rows.IsBytes(t)
 		switch {
 		case field.Serializer != nil, !canHold, column != nil && column.Gapless != nil:
 		case IsIDType(t):
@@ -79,7 +81,8 @@ func (h Holder) Check(value reflect.Value, column *table.Column, s *server.Serve
 	case h.fits(value, column.Type, s):
 		return nil
 	}
-	return FieldError(h.Field, fmt.Errorf("its column is %s, which cannot hold %s exactly; change the column, for which gormid.Inspect has the SQL",
+	return FieldError(h.Field, fmt.Errorf("its column is %s, which cannot hold %s exactly; "+
+		"change the column, for which gormid.Inspect has the SQL",
 		column.Type.Name, h.describe(value)))
 }
 

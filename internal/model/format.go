@@ -54,8 +54,8 @@ func parseFormat(field *schema.Field, settings map[string]string) (*Format, erro
 	text, formatted := settings["FORMAT"]
 	switch t := rows.UnwrapType(field.FieldType); {
 	case field.PrimaryKey:
-		return nil, errors.New("a gapless number cannot be in the primary key, since a rollback frees it for another row; " +
-			"give the model another key, and put the number in a unique index")
+		return nil, errors.New("a gapless number cannot be in the primary key, since a rollback frees " +
+			"it for another row; give the model another key, and put the number in a unique index")
 	case !f.IsText() && !rows.IsInteger(t):
 		return nil, fmt.Errorf("the gapless tag needs an integer or a string, not %v", field.FieldType)
 	case !f.IsText() && formatted:
@@ -90,7 +90,8 @@ func parseFormat(field *schema.Field, settings map[string]string) (*Format, erro
 	}
 	for _, p := range slices.Concat(f.before, f.after) {
 		f.CallsMethod = f.CallsMethod || p.method.IsValid()
-		f.PrintsSeconds = f.PrintsSeconds || unlikeLayouts.Format(p.layout) != unlikeLayouts.Truncate(time.Minute).Format(p.layout)
+		f.PrintsSeconds = f.PrintsSeconds ||
+			unlikeLayouts.Format(p.layout) != unlikeLayouts.Truncate(time.Minute).Format(p.layout)
 		f.Varies = f.Varies || !p.isLiteral()
 	}
 	f.Inputs = slices.DeleteFunc(slices.Clone(field.Schema.Fields), func(other *schema.Field) bool {
@@ -105,7 +106,8 @@ func (f *Format) parseZone(name string) (err error) {
 	}
 	f.zone, err = time.LoadLocation(name)
 	if err != nil {
-		return fmt.Errorf(`%w; name one as in zone:Asia/Shanghai, and import _ "time/tzdata" if the machine has no list of zones`, err)
+		return fmt.Errorf(`%w; name one as in zone:Asia/Shanghai, `+
+			`and import _ "time/tzdata" if the machine has no list of zones`, err)
 	}
 	return nil
 }
@@ -114,10 +116,12 @@ func (f *Format) parsePer(names string) error {
 	for name := range strings.SplitSeq(names, ",") {
 		field := f.Field.Schema.LookUpField(strings.TrimSpace(name))
 		switch {
-		case field == nil || field == f.Field || field.DBName == "" || !field.Creatable || slices.Contains(f.Per, field):
+		case field == nil || field == f.Field || field.DBName == "" ||
+			!field.Creatable || slices.Contains(f.Per, field):
 			return errors.New("it must name other stored fields of the model, each once")
 		case IsTime(field.FieldType):
-			return fmt.Errorf("%s is a time, which drivers read back in zones of their own; print it in a format, or use a field such as 20260131", field.Name)
+			return fmt.Errorf("%s is a time, which drivers read back in zones of their own; "+
+				"print it in a format, or use a field such as 20260131", field.Name)
 		case field.Serializer != nil || !hasText(field.FieldType):
 			return fmt.Errorf("%s must be an integer, a string or an id, not %v", field.Name, field.FieldType)
 		}
@@ -164,7 +168,9 @@ func (f *Format) checkTimeWidths() error {
 	digitsBeside := func(t time.Time) [2]int {
 		before, after := sample(f.before, t, "x"), sample(f.after, t, "x")
 		const digits = "0123456789"
-		return [2]int{len(before) - len(strings.TrimRight(before, digits)), len(after) - len(strings.TrimLeft(after, digits))}
+		return [2]int{
+			len(before) - len(strings.TrimRight(before, digits)), len(after) - len(strings.TrimLeft(after, digits)),
+		}
 	}
 	if digitsBeside(shortestTime) != digitsBeside(unlikeLayouts) {
 		return errors.New("a time of varying width touches the counter, so one number could be read in two ways; " +
@@ -212,7 +218,8 @@ func (f *Format) parseName(inside string) (part, error) {
 	case IsTime(t) && layout == "":
 		return p, fmt.Errorf("%s is a time, and needs a layout, as in {%[1]s:2006}", name)
 	case IsTime(t) && unlikeLayouts.Format(layout) == layout:
-		return p, fmt.Errorf("%s prints no part of a time; write Go's layout, in which 2006 is the year, 01 the month and 02 the day", layout)
+		return p, fmt.Errorf("%s prints no part of a time; "+
+			"write Go's layout, in which 2006 is the year, 01 the month and 02 the day", layout)
 	case IsTime(t) && f.zone == nil:
 		return p, fmt.Errorf("%s is a time, and needs the zone to print it in, as in zone:UTC", name)
 	case IsTime(t):
@@ -245,5 +252,9 @@ func (f *Format) Names(field *schema.Field) bool {
 
 // Shortest returns a number that is no longer than any other of the format.
 func (f *Format) Shortest() any {
-	return Series{Format: f, Prefix: sample(f.before, shortestTime, ""), Suffix: sample(f.after, shortestTime, "")}.Number(f.Start)
+	return Series{
+		Format: f,
+		Prefix: sample(f.before, shortestTime, ""),
+		Suffix: sample(f.after, shortestTime, ""),
+	}.Number(f.Start)
 }

@@ -59,13 +59,15 @@ func (c *Column) KeyedFields(keys []table.UniqueKey) (keyed []*schema.Field, _ e
 	found := false
 	for _, key := range keys {
 		per := slices.DeleteFunc(slices.Clone(c.Gapless.Per), func(f *schema.Field) bool { return !key.Has(f.DBName) })
-		partial := key.Where != nil || slices.ContainsFunc(key.Parts, func(p table.KeyPart) bool { return p.Expression != "" || p.Prefix > 0 })
+		partial := key.Where != nil ||
+			slices.ContainsFunc(key.Parts, func(p table.KeyPart) bool { return p.Expression != "" || p.Prefix > 0 })
 		if !key.Has(c.Field.DBName) || len(key.Parts) != len(per)+1 || partial {
 			continue
 		}
 		for _, field := range c.Gapless.Per {
 			if !key.Has(field.DBName) && !c.Gapless.Prints(field) {
-				return nil, fmt.Errorf("its unique key (%s) would refuse the same number for another %s; add that field to the key, or print it in the format",
+				return nil, fmt.Errorf("its unique key (%s) would refuse the same number for another %s; "+
+					"add that field to the key, or print it in the format",
 					strings.Join(key.Columns(), ", "), field.Name)
 			}
 		}
@@ -74,7 +76,8 @@ func (c *Column) KeyedFields(keys []table.UniqueKey) (keyed []*schema.Field, _ e
 		}
 	}
 	if !found {
-		return nil, errors.New("it needs a unique key over all rows, on itself and its per fields and nothing else; tag each with uniqueIndex:,composite:number, and migrate")
+		return nil, errors.New("it needs a unique key over all rows, on itself and its per fields and nothing else; " +
+			"tag each with uniqueIndex:,composite:number, and migrate")
 	}
 	return keyed, nil
 }
@@ -104,7 +107,8 @@ func ColumnHolds(t table.Type, number any) error {
 		fits = err == nil && t.HoldsInteger(n, false)
 	}
 	if !fits {
-		return fmt.Errorf("the number %s is too long for a column of %s; widen the column, and any size or type tag", idtext.Excerpt(printed), t.Name)
+		return fmt.Errorf("the number %s is too long for a column of %s; widen the column, and any size or type tag",
+			idtext.Excerpt(printed), t.Name)
 	}
 	return nil
 }

@@ -91,7 +91,8 @@ func holdsUUID(who string, field *schema.Field, t table.Type, s *server.Server) 
 	ours := IsUUIDType(field.FieldType) // inside a sql.Null, our types are bound as text
 	switch {
 	case !ours && IsUUIDType(goType) && t.Class == table.NativeUUID && s.Family == server.MySQL && !s.HasUUIDType:
-		return fmt.Errorf("%s is bound as text and has the column type uuid, which MySQL lacks; use a pointer to the UUID instead", name)
+		return fmt.Errorf("%s is bound as text and has the column type uuid, which MySQL lacks; "+
+			"use a pointer to the UUID instead", name)
 	case ours && s.Family == server.Postgres && t.Class == table.NativeUUID:
 	case ours && s.BindsUUIDAsText, goType.Kind() == reflect.String, !ours && bindsAs[string](goType):
 		if !t.Holds(table.Text, uuidLength) && t.Class != table.NativeUUID {
@@ -100,7 +101,8 @@ func holdsUUID(who string, field *schema.Field, t table.Type, s *server.Server) 
 		}
 	case ours && s.KeepsAnyValue && (t.Class == table.NativeUUID || t.Holds(table.Text, uuidLength)):
 		// any column keeps a blob
-	case ours && goType != reflect.TypeFor[types.SwappedUUID]() && s.Family == server.MySQL && t.Class == table.NativeUUID:
+	case ours && goType != reflect.TypeFor[types.SwappedUUID]() &&
+		s.Family == server.MySQL && t.Class == table.NativeUUID:
 		// MariaDB's, which would keep swapped bytes as another UUID
 	case ours, rows.IsBytes(goType), bindsAs[[]byte](goType):
 		if !t.HoldsBytes(16) {
@@ -108,7 +110,8 @@ func holdsUUID(who string, field *schema.Field, t table.Type, s *server.Server) 
 				"for a text column use a string field", name, t.Name)
 		}
 	default:
-		return fmt.Errorf("%s needs types.UUID, types.SwappedUUID, []byte, a string, or a UUID type that database/sql can bind, not %s", who, name)
+		return fmt.Errorf("%s needs types.UUID, types.SwappedUUID, []byte, a string, "+
+			"or a UUID type that database/sql can bind, not %s", who, name)
 	}
 	return nil
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // RoundingCure is the advice for a field that holds large ids and is a JSON number.
-const RoundingCure = `give it the type types.ID or the option json:",string", or use the layout snowflake.JSSafe() from the start`
+const RoundingCure = `give it the type types.ID or the option json:",string", ` +
+	`or use the layout snowflake.JSSafe() from the start`
 
 // ErrRounded refuses a field for which nobody has chosen both large ids and a JSON number.
 var ErrRounded = errors.New("Config.Tag gives it ids that pass 2^53, and JSON has it as a number, " +

@@ -129,7 +129,8 @@ func (m *Model) InsertSchema(columns []string) (*schema.Schema, error) {
 		field := s.FieldsByDBName[name]
 		field.HasDefaultValue, field.Updatable = false, false
 	}
-	s.FieldsWithDefaultDBValue = slices.DeleteFunc(s.FieldsWithDefaultDBValue, func(f *schema.Field) bool { return !f.HasDefaultValue })
+	s.FieldsWithDefaultDBValue = slices.DeleteFunc(s.FieldsWithDefaultDBValue,
+		func(f *schema.Field) bool { return !f.HasDefaultValue })
 	m.insertSchemas.Store(key, s)
 	return s, nil
 }

@@ -31,7 +31,9 @@ func (f *Format) Reads(row reflect.Value, field *schema.Field) bool {
 		return isNamed
 	}
 	text := f.Text(row)
-	return slices.ContainsFunc([]int{1, 2}, func(variant int) bool { return f.Text(WithProbe(row, field, variant)) != text })
+	return slices.ContainsFunc([]int{1, 2}, func(variant int) bool {
+		return f.Text(WithProbe(row, field, variant)) != text
+	})
 }
 
 // UnloadedAssociations returns those that a method reads, and of which the row has at most the key.
@@ -77,7 +79,8 @@ func isUnloaded(row reflect.Value, r *schema.Relationship) bool {
 	return !slices.ContainsFunc(r.FieldSchema.Fields, func(field *schema.Field) bool {
 		value := rows.FieldOf(other, field)
 		isDefault := field.HasDefaultValue &&
-			(field.DefaultValueInterface == nil || PlainText(value) == PlainText(reflect.ValueOf(field.DefaultValueInterface)))
+			(field.DefaultValueInterface == nil ||
+				PlainText(value) == PlainText(reflect.ValueOf(field.DefaultValueInterface)))
 		return !rows.IsZero(value) && !field.PrimaryKey && !isDefault && field.AutoCreateTime+field.AutoUpdateTime == 0
 	})
 }
@@ -95,7 +98,8 @@ func fillProbe(v reflect.Value, variant, depth int) {
 	v = rows.Settable(v)
 	switch {
 	case IsTime(v.Type()):
-		v.Set(reflect.ValueOf(time.Date(2001+11*variant, time.Month(5*variant), 9*variant, 7*variant, 0, 0, 0, time.UTC)).Convert(v.Type()))
+		t := time.Date(2001+11*variant, time.Month(5*variant), 9*variant, 7*variant, 0, 0, 0, time.UTC)
+		v.Set(reflect.ValueOf(t).Convert(v.Type()))
 	case v.CanInt():
 		v.SetInt(int64(37 * variant))
 	case v.CanUint():

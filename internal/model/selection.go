@@ -30,11 +30,14 @@ func UpdateSelectionOf(stmt *gorm.Statement) (s Selection) {
 
 // SelectsByName reports whether Select has the field itself, and not only a star.
 func SelectsByName(stmt *gorm.Statement, field *schema.Field) bool {
-	selects := slices.DeleteFunc(slices.Clone(stmt.Selects), func(name string) bool { return strings.HasSuffix(name, "*") })
+	selects := slices.DeleteFunc(slices.Clone(stmt.Selects), func(name string) bool {
+		return strings.HasSuffix(name, "*")
+	})
 	if len(selects) == 0 {
 		return false
 	}
-	named, _ := (&gorm.Statement{Schema: stmt.Schema, Table: stmt.Table, Selects: selects}).SelectAndOmitColumns(false, false)
+	byName := gorm.Statement{Schema: stmt.Schema, Table: stmt.Table, Selects: selects}
+	named, _ := byName.SelectAndOmitColumns(false, false)
 	return named[field.DBName]
 }
 

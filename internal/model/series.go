@@ -40,7 +40,8 @@ func (f *Format) Of(row reflect.Value, isDate func(*schema.Field) bool) (s Serie
 	for _, field := range f.Per {
 		v := rows.FieldOf(row, field)
 		if rows.IsZero(v) {
-			return s, fmt.Errorf("its per field %s is zero; set it, or create a draft with Omit(%q)", field.Name, f.Field.Name)
+			return s, fmt.Errorf("its per field %s is zero; set it, or create a draft with Omit(%q)",
+				field.Name, f.Field.Name)
 		}
 		text, err := part{field: field}.print(row, nil)
 		if err != nil {
@@ -124,7 +125,8 @@ func IsTime(t reflect.Type) bool { return rows.UnwrapType(t).ConvertibleTo(timeT
 // hasText reports whether textOf can spell values of the type.
 func hasText(t reflect.Type) bool {
 	t = rows.UnwrapType(t)
-	return rows.IsInteger(t) || rows.IsBytes(t) || t.Kind() == reflect.String || t.Implements(reflect.TypeFor[driver.Valuer]())
+	return rows.IsInteger(t) || rows.IsBytes(t) || t.Kind() == reflect.String ||
+		t.Implements(reflect.TypeFor[driver.Valuer]())
 }
 
 // textOf spells the stored form of a value. NULL is "", and bytes are in hex.

@@ -60,7 +60,8 @@ func (s shardedSource) fill(c *Cells, pass Pass) error {
 		shard, err := c.ShardOf(c.rows.Get(i, c.ShardKey))
 		switch {
 		case errors.Is(err, shardkey.ErrEmpty) && pass.Last:
-			return fmt.Errorf("its shardBy key %s is zero or empty; for the key 0, use a pointer or a sql.Null", c.ShardKey.Name)
+			return fmt.Errorf("its shardBy key %s is zero or empty; for the key 0, use a pointer or a sql.Null",
+				c.ShardKey.Name)
 		case errors.Is(err, shardkey.ErrEmpty):
 			continue
 		case err != nil:
@@ -117,15 +118,17 @@ func (r Resolver) checkRouting(c *Column) error {
 		return nil
 	}
 	tables, given := plugin.FieldByName("configs"), plugin.FieldByName("_config")
-	if tables.Kind() != reflect.Map || tables.Type().Key() != reflect.TypeFor[string]() || given.Kind() != reflect.Struct {
+	if tables.Kind() != reflect.Map || tables.Type().Key() != reflect.TypeFor[string]() ||
+		given.Kind() != reflect.Struct {
 		return nil
 	}
 	byID, generator := given.FieldByName("ShardingAlgorithmByPrimaryKey"), given.FieldByName("PrimaryKeyGenerator")
 	// its default, PKSnowflake
 	readsNodeBits := byID.IsValid() && byID.IsZero() && generator.IsValid() && generator.IsZero()
 	if readsNodeBits && tables.MapIndex(reflect.ValueOf(c.Field.Schema.Table)).IsValid() {
-		return errors.New("gorm.io/sharding would take this id's node for its table, and so not find the row by its id; " +
-			"add shardBy to the tag, and set that plugin's ShardingAlgorithmByPrimaryKey to gormid.Shards(n).IDSuffix")
+		return errors.New("gorm.io/sharding would take this id's node for its table, " +
+			"and so not find the row by its id; add shardBy to the tag, " +
+			"and set that plugin's ShardingAlgorithmByPrimaryKey to gormid.Shards(n).IDSuffix")
 	}
 	return nil
 }

@@ -131,7 +131,8 @@ type dryRunSource struct{ source }
 
 func (s dryRunSource) fill(c *Cells, pass Pass) error {
 	if !pass.DryRun {
-		return errors.New("the plugin was installed on a DryRun handle and holds no lease; use another for live statements")
+		return errors.New("the plugin was installed on a DryRun handle and holds no lease; " +
+			"use another for live statements")
 	}
 	return s.source.fill(c, pass)
 }

@@ -119,7 +119,9 @@ func (b *Batch) BeforeRead() error {
 func (b *Batch) AddStored(c *model.Cells, i int, preloads map[string][]any) error {
 	row := c.Rows().Struct(i)
 	for _, r := range c.Gapless.UnloadedAssociations(row) {
-		isAskedFor := func(name string) bool { return name == clause.Associations || strings.Split(name, ".")[0] == r.Name }
+		isAskedFor := func(name string) bool {
+			return name == clause.Associations || strings.Split(name, ".")[0] == r.Name
+		}
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(preloads)), isAskedFor) {
 			return fmt.Errorf("its format reads %s, which is not loaded; add Preload(%[1]q)", r.Name)
 		}
@@ -271,8 +273,8 @@ func (b *Batch) floorOf(c *counter) (int64, error) {
 		return found.printed, err
 	}
 	if found.doubtful != "" && len(c.claims) > 0 {
-		return 0, fmt.Errorf("the stored number %s has more leading zeros than its format prints, so its digits may be no counter; "+
-			"say where the series goes on with gormid.SetNext", idtext.Excerpt(found.doubtful))
+		return 0, fmt.Errorf("the stored number %s has more leading zeros than its format prints, so its digits "+
+			"may be no counter; say where the series goes on with gormid.SetNext", idtext.Excerpt(found.doubtful))
 	}
 	return max(found.highest, c.Start-1), nil
 }
@@ -353,7 +355,8 @@ func (b *Batch) clear() {
 	clear(b.counters)
 }
 
-var errNoTable = errors.New("there is no table " + Table + " for its counters; run AutoMigrate(&gormid.Series{}), or the SQL that gormid ddl prints")
+var errNoTable = errors.New("there is no table " + Table + " for its counters; " +
+	"run AutoMigrate(&gormid.Series{}), or the SQL that gormid ddl prints")
 
 func explainMissing(err error) error {
 	if server.IsMissingTable(err) {

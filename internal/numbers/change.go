@@ -81,12 +81,15 @@ func (c change) changesReference(ref *schema.Reference) bool {
 	if ref.OwnPrimaryKey || ref.PrimaryKey == nil {
 		return false
 	}
-	return slices.Contains(c.unknown, key) || model.PlainText(rows.FieldOf(c.before, key)) != model.PlainText(rows.FieldOf(c.after, key))
+	return slices.Contains(c.unknown, key) ||
+		model.PlainText(rows.FieldOf(c.before, key)) != model.PlainText(rows.FieldOf(c.after, key))
 }
 
 func errMoved(f *model.Format, number string) error {
-	return fmt.Errorf("the change would move the row for %s to another series, which leaves a gap and contradicts its number; "+
-		`to make it a draft or to renumber it, clear or replace its number, and save that row alone with Select("*", %q)`,
+	return fmt.Errorf("the change would move the row for %s to another series, "+
+		"which leaves a gap and contradicts its number; "+
+		`to make it a draft or to renumber it, clear or replace its number, `+
+		`and save that row alone with Select("*", %q)`,
 		idtext.Excerpt(number), f.Field.Name)
 }
 

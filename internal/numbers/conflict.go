@@ -38,13 +38,14 @@ func (b *Batch) conflict(c *counter, exact bool) error {
 		return conflictError{fmt.Sprintf("an import, an update or another writer has passed the counter of %.200s; "+
 			"try again, and the series goes on above its highest number", c.name), true}
 	}
-	return conflictError{cure: fmt.Sprintf("the unique key takes it for a number of another series than %.200s; give the key's text columns "+
+	return conflictError{cure: fmt.Sprintf("the unique key takes it for a number of another series than %.200s; "+
+		"give the key's text columns "+
 		`a binary collation, such as utf8mb4_bin or "C", and keep printed values apart from the counter`, c.name)}
 }
 
 func errOtherSpelling(c *counter) error {
-	return fmt.Errorf("the database takes the per values of %.200s as equal to those of stored rows, which differ in case, accents "+
-		"or spaces; spell them as those rows do: %w", c.name, gorm.ErrDuplicatedKey)
+	return fmt.Errorf("the database takes the per values of %.200s as equal to those of stored rows, "+
+		"which differ in case, accents or spaces; spell them as those rows do: %w", c.name, gorm.ErrDuplicatedKey)
 }
 
 // findConflict fails if the table has any of the numbers.
@@ -120,6 +121,7 @@ func (c *counter) isNamedIn(text string) bool {
 		found, _ := regexp.MatchString(`(^|[^[:alnum:]])`+regexp.QuoteMeta(word)+`($|[^[:alnum:]])`, text)
 		return !found
 	}
-	return !lacks(c.Field.DBName) && !slices.ContainsFunc(keyed(c.Series), func(v model.Value) bool { return lacks(v.Text) }) &&
+	return !lacks(c.Field.DBName) &&
+		!slices.ContainsFunc(keyed(c.Series), func(v model.Value) bool { return lacks(v.Text) }) &&
 		slices.ContainsFunc(c.numbers(), func(number any) bool { return !lacks(fmt.Sprint(number)) })
 }

@@ -28,7 +28,8 @@ func counterID(name string) string {
 // errUnsure comes with the error of a statement that may have run all the same.
 var errUnsure = errors.New("it is not known whether the counter was raised")
 
-var errShared = errors.New("the search path finds its table and " + Table + " in different schemas, so other tenants would share its counters; " +
+var errShared = errors.New("the search path finds its table and " + Table +
+	" in different schemas, so other tenants would share its counters; " +
 	"create " + Table + " in the table's schema too, or name the table with its schema")
 
 // Raise adds n to a counter, which it makes if need be, and locks it until the
@@ -42,11 +43,13 @@ func (c conn) Raise(name string, n int64) (highest int64, raised bool, err error
 	const insert = "INSERT INTO " + Table + " (id, name, highest) VALUES (?, ?, ?) "
 	id, targets := counterID(name), []any{&highest}
 	if c.Server.Family != server.MySQL {
-		upsert := insert + "ON CONFLICT (id) DO UPDATE SET highest = " + Table + ".highest + excluded.highest RETURNING highest"
+		upsert := insert + "ON CONFLICT (id) DO UPDATE SET highest = " +
+			Table + ".highest + excluded.highest RETURNING highest"
 		args, shared := []any{id, name, n}, false
 		// Each transaction may have a search path of its own.
 		if c.Server.Family == server.Postgres && !strings.Contains(c.Table, ".") {
-			upsert += ", (pg_identify_object('pg_class'::regclass, to_regclass(?), 0)).schema <> (pg_identify_object('pg_class'::regclass, tableoid, 0)).schema IS TRUE"
+			upsert += ", (pg_identify_object('pg_class'::regclass, to_regclass(?), " +
+				"0)).schema <> (pg_identify_object('pg_class'::regclass, tableoid, 0)).schema IS TRUE"
 			args, targets = append(args, c.Table), append(targets, &shared)
 		}
 		if err = c.Scan(c.Server.Family.Bind(upsert), args, targets, func() { raised = true }); shared {
@@ -54,7 +57,8 @@ func (c conn) Raise(name string, n int64) (highest int64, raised bool, err error
 		}
 	} else if err = c.Exec(insert+"ON DUPLICATE KEY UPDATE highest = highest + ?", []any{id, name, n, n}); err == nil {
 		// A plain read would start a snapshot, or see an old one if n is 0.
-		err = c.Uncancelled().Scan("SELECT highest FROM "+Table+" WHERE id = ? FOR UPDATE", []any{id}, targets, func() {})
+		err = c.Uncancelled().Scan("SELECT highest FROM "+Table+" WHERE id = ? FOR UPDATE",
+			[]any{id}, targets, func() {})
 		raised = true
 	}
 	if err != nil && c.Context.Err() != nil {
@@ -65,7 +69,8 @@ func (c conn) Raise(name string, n int64) (highest int64, raised bool, err error
 
 // Add changes a counter that the transaction has raised.
 func (c conn) Add(name string, n int64) error {
-	return c.Uncancelled().Exec(c.Server.Family.Bind("UPDATE "+Table+" SET highest = highest + ? WHERE id = ?"), []any{n, counterID(name)})
+	return c.Uncancelled().Exec(c.Server.Family.Bind("UPDATE "+Table+" SET highest = highest + ? WHERE id = ?"),
+		[]any{n, counterID(name)})
 }
 
 // setMark follows the name of a counter that SetNext has set to 0. Any other at 0 is new.
@@ -78,7 +83,8 @@ func (c conn) Set(name string, highest int64) error {
 	if highest == 0 {
 		stored += setMark
 	}
-	return c.Exec(c.Server.Family.Bind("UPDATE "+Table+" SET highest = ?, name = ? WHERE id = ?"), []any{highest, stored, counterID(name)})
+	return c.Exec(c.Server.Family.Bind("UPDATE "+Table+" SET highest = ?, name = ? WHERE id = ?"),
+		[]any{highest, stored, counterID(name)})
 }
 
 // IsSet is for a counter at 0 that the transaction has raised.

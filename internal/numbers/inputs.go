@@ -67,7 +67,9 @@ func (n *Insert) checkLeftOut(f *model.Format, row reflect.Value) error {
 	}
 	for _, field := range f.Per {
 		if n.isLeftOut(field) {
-			return fmt.Errorf("Select or Omit leaves out its per field %s, so the row would be in no series; store that field too", field.Name) //nolint:staticcheck // Select is a name
+			//nolint:staticcheck // Select is a name
+			return fmt.Errorf("Select or Omit leaves out its per field %s, so the row would be in no series; "+
+				"store that field too", field.Name)
 		}
 	}
 	want := f.Text(row)
@@ -80,7 +82,9 @@ func (n *Insert) checkLeftOut(f *model.Format, row reflect.Value) error {
 			_ = field.Set(n.DB.Statement.Context, row, field.DefaultValueInterface) // or it stays zero
 		}
 		if f.Text(row) != want {
-			return fmt.Errorf("Select or Omit leaves out %s, so the row would contradict its number; store that field too", field.Name) //nolint:staticcheck // Select is a name
+			//nolint:staticcheck // Select is a name
+			return fmt.Errorf("Select or Omit leaves out %s, so the row would contradict its number; "+
+				"store that field too", field.Name)
 		}
 	}
 	return nil
@@ -90,12 +94,14 @@ func (n *Insert) checkLeftOut(f *model.Format, row reflect.Value) error {
 func (n *Insert) checkKnown(f *model.Format, i int, row reflect.Value) error {
 	for _, field := range f.Inputs {
 		if field != f.Field && n.isSupplied(i, row, field) && f.Reads(row, field) {
-			return fmt.Errorf("it depends on %s, which only the database will supply; set that field, or create a draft and Issue it", field.Name)
+			return fmt.Errorf("it depends on %s, which only the database will supply; "+
+				"set that field, or create a draft and Issue it", field.Name)
 		}
 	}
 	for _, r := range f.UnloadedAssociations(row) {
 		if r.Type == schema.BelongsTo { // A new row has no other associations than those that it is given.
-			return fmt.Errorf("its format reads %s, which is not loaded; set that field too, or print a column of this model", r.Name)
+			return fmt.Errorf("its format reads %s, which is not loaded; "+
+				"set that field too, or print a column of this model", r.Name)
 		}
 	}
 	return nil

@@ -42,7 +42,12 @@ type Insert struct {
 
 // NewInsert is for a statement whose hooks have run, and whose other columns are filled.
 func (d *Database) NewInsert(in upsert.Insert) *Insert {
-	return &Insert{Insert: in, database: d, selection: model.SelectionOf(in.DB.Statement), isImport: keepsNumbers(in.DB)}
+	return &Insert{
+		Insert:    in,
+		database:  d,
+		selection: model.SelectionOf(in.DB.Statement),
+		isImport:  keepsNumbers(in.DB),
+	}
 }
 
 // Before puts a number into each new row. If the statement has no transaction, it begins one.
@@ -112,7 +117,8 @@ func (n *Insert) ask(c *model.Cells) error {
 		case n.isImport:
 			err = n.keep(c, i)
 		default:
-			err = fmt.Errorf("a new row already has the number %s; leave it zero, or for an import or a copy use gormid.KeepNumbers",
+			err = fmt.Errorf("a new row already has the number %s; "+
+				"leave it zero, or for an import or a copy use gormid.KeepNumbers",
 				idtext.Excerpt(textOf(rows.Unwrap(number))))
 		}
 		if err != nil {

@@ -66,7 +66,8 @@ func (p *printer) castOf(field *schema.Field, value any) clause.Expression {
 }
 
 func (p *printer) mayChange(field *schema.Field) bool {
-	return model.IsTime(field.FieldType) && field.Serializer == nil && !p.conn.Server.TimesAreText && p.conn.live.Columns.Find(field.DBName) != nil
+	return model.IsTime(field.FieldType) && field.Serializer == nil &&
+		!p.conn.Server.TimesAreText && p.conn.live.Columns.Find(field.DBName) != nil
 }
 
 // reach returns how far from t the stored time may be, if a format could notice that.

@@ -41,7 +41,8 @@ func (c conn) Survey(s model.Series, lock bool) (found survey, err error) {
 			tail = append(tail, gorm.Expr("ORDER BY ? DESC LIMIT 1", number))
 		}
 	case s.Suffix == "": // Unlike LIKE, a range can use the index under any collation.
-		where = append(where, clause.Gte{Column: number, Value: s.Prefix + "0"}, clause.Lte{Column: number, Value: s.Prefix + strings.Repeat("9", 18)})
+		where = append(where, clause.Gte{Column: number, Value: s.Prefix + "0"},
+			clause.Lte{Column: number, Value: s.Prefix + strings.Repeat("9", 18)})
 	default:
 		like := "? LIKE ? ESCAPE '!'"
 		if c.Server.Family == server.Postgres { // It refuses LIKE under a collation that ignores case.
@@ -71,9 +72,10 @@ func (c conn) Survey(s model.Series, lock bool) (found survey, err error) {
 	// Another spelling would get the first number of a later period, and so block the usual one.
 	if err == nil && !hasOwn && !hasOther && s.Varies && len(texts(keyed(s))) > 0 {
 		where = append(equal(keyed(s)), clause.Neq{Column: number, Value: nil})
-		err = c.read(s, keyed(s), where, []clause.Expression{gorm.Expr(fmt.Sprint("LIMIT ", maxList))}, func(row foundRow) {
-			hasOwn, hasOther = hasOwn || row.samePer, hasOther || !row.samePer
-		})
+		err = c.read(s, keyed(s), where, []clause.Expression{gorm.Expr(fmt.Sprint("LIMIT ", maxList))},
+			func(row foundRow) {
+				hasOwn, hasOther = hasOwn || row.samePer, hasOther || !row.samePer
+			})
 	}
 	found.otherSpelling = hasOther && !hasOwn
 	return found, err
@@ -175,7 +177,9 @@ func columnOf(field *schema.Field) clause.Column { return clause.Column{Name: fi
 
 // keyed returns the values that share the unique key with the number.
 func keyed(s model.Series) []model.Value {
-	return slices.DeleteFunc(slices.Clone(s.Values), func(v model.Value) bool { return !slices.Contains(s.Keyed, v.Field) })
+	return slices.DeleteFunc(slices.Clone(s.Values), func(v model.Value) bool {
+		return !slices.Contains(s.Keyed, v.Field)
+	})
 }
 
 // texts returns the values that a collation applies to.

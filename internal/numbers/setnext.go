@@ -30,7 +30,8 @@ func (d *Database) SetNext(db *gorm.DB, m *model.Model, c *model.Column, row ref
 		list  rows.Rows
 		cells model.Cells
 	)
-	if err := list.Load(&gorm.Statement{Schema: m.Schema, ReflectValue: row, Context: db.Statement.Context}); err != nil {
+	stmt := &gorm.Statement{Schema: m.Schema, ReflectValue: row, Context: db.Statement.Context}
+	if err := list.Load(stmt); err != nil {
 		return err
 	}
 	cells.Reset(c, &list)
@@ -61,7 +62,8 @@ func (b *Batch) setNext(c *counter, next int64) error {
 	case found.otherSpelling:
 		return errOtherSpelling(c)
 	case found.printed >= next:
-		return fmt.Errorf("the next number cannot be %d, since %s is stored; delete that row for good, or choose a higher number",
+		return fmt.Errorf("the next number cannot be %d, since %s is stored; "+
+			"delete that row for good, or choose a higher number",
 			next, idtext.Excerpt(fmt.Sprint(c.Number(found.printed))))
 	}
 	b.passed.forget(b.placeOf(c))

@@ -77,7 +77,8 @@ func (b *Batch) abandon(cause, doubt error) error {
 	if doubt == nil || b.ownsTx || b.tx.Rollback() != nil {
 		return cause
 	}
-	return join(cause, fmt.Errorf("gormid rolled back the transaction to leave no gap: %v", doubt)) //nolint:errorlint // the cause is what callers test for
+	//nolint:errorlint // the cause is what callers test for
+	return join(cause, fmt.Errorf("gormid rolled back the transaction to leave no gap: %v", doubt))
 }
 
 // join leaves an error as it is if it is the only one, as callers may compare it.

@@ -38,13 +38,20 @@ func (n *Insert) meetStored(c *model.Cells, retried map[int]bool) (upsert.Answer
 	if err := n.batch.BeforeRead(); err != nil {
 		return upsert.Answer{}, err
 	}
-	m := meeting{Insert: n, cells: c, conflict: upsert.ConflictOf(n.DB.Statement), retried: retried, assigned: n.assignedInputs(c.Gapless)}
+	m := meeting{
+		Insert:   n,
+		cells:    c,
+		conflict: upsert.ConflictOf(n.DB.Statement),
+		retried:  retried,
+		assigned: n.assignedInputs(c.Gapless),
+	}
 	if len(m.assigned) > 0 {
 		m.inputs = n.batch.printer.storedInputs(c.Gapless)
 	}
 	found, err := upsert.FindStored(n.Insert, upsert.Question{
 		Column: c, Fields: list.Add(slices.Clone(m.inputs), c.Gapless.Keyed...),
-		IsBlank: m.isBlank, CouldBeNew: m.couldBeNew, MustLock: m.isMovedDraft, IsInserted: n.isInserted, MayBringValue: n.isImport,
+		IsBlank: m.isBlank, CouldBeNew: m.couldBeNew, MustLock: m.isMovedDraft,
+		IsInserted: n.isInserted, MayBringValue: n.isImport,
 	})
 	if err != nil {
 		return found, err
@@ -72,11 +79,14 @@ func (n *Insert) meetStored(c *model.Cells, retried map[int]bool) (upsert.Answer
 // isBlank counts a number that was rolled back, which may be another row's by now,
 // unless nothing else identifies its row.
 func (m *meeting) isBlank(c *model.Cells, i int) bool {
-	return rows.IsZero(c.Get(i)) || m.selection.Omits(c.Field) || c == m.cells && m.retried[i] && len(m.Model.Schema.PrimaryFields) > 0
+	return rows.IsZero(c.Get(i)) || m.selection.Omits(c.Field) ||
+		c == m.cells && m.retried[i] && len(m.Model.Schema.PrimaryFields) > 0
 }
 
 func (m *meeting) couldBeNew(i int) bool {
-	return !slices.ContainsFunc(m.cells.Gapless.Per, func(field *schema.Field) bool { return rows.IsZero(m.Rows.Get(i, field)) })
+	return !slices.ContainsFunc(m.cells.Gapless.Per, func(field *schema.Field) bool {
+		return rows.IsZero(m.Rows.Get(i, field))
+	})
 }
 
 // isMovedDraft finds a row that must not be issued by another transaction before this one has changed it.
@@ -138,7 +148,8 @@ func isIncoming(a clause.Assignment) bool {
 
 func (m *meeting) namesNumber() bool {
 	field := m.cells.Field
-	isNamed := assignmentOf(m.conflict, field) != nil || m.conflict.UpdateAll && model.SelectsByName(m.DB.Statement, field)
+	isNamed := assignmentOf(m.conflict, field) != nil ||
+		m.conflict.UpdateAll && model.SelectsByName(m.DB.Statement, field)
 	return isNamed && upsert.Updates(m.conflict, m.Tables.Server)
 }
 
@@ -165,7 +176,10 @@ func (m *meeting) check(i int, stored upsert.StoredRow, isChanged bool) error {
 	}
 	d := doubt{format: f, number: number, before: m.structOfStored(stored), inputs: m.inputs}
 	for _, field := range m.Model.Schema.PrimaryFields {
-		d.key = append(d.key, clause.Eq{Column: table.ColumnOf(m.DB, field.DBName), Value: stored.Get(field).Interface()})
+		d.key = append(d.key, clause.Eq{
+			Column: table.ColumnOf(m.DB, field.DBName),
+			Value:  stored.Get(field).Interface(),
+		})
 	}
 	m.doubts = append(m.doubts, d)
 	return nil

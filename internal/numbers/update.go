@@ -202,7 +202,9 @@ func asRead(field *schema.Field, result any) any {
 	if !isText || !model.IsTime(field.FieldType) {
 		return result
 	}
-	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime, time.DateOnly, time.RFC3339, time.DateTime + " -0700 MST"} {
+	for _, layout := range []string{
+		time.DateTime + "Z07:00", time.DateTime, time.DateOnly, time.RFC3339, time.DateTime + " -0700 MST",
+	} {
 		if t, err := time.Parse(layout, text); err == nil {
 			return t
 		}

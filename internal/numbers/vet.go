@@ -29,7 +29,8 @@ func Refuse(db *gorm.DB, s *server.Server) error {
 	case s.Family == server.Unknown:
 		return errors.New("gapless numbers need MySQL, MariaDB, Postgres or SQLite")
 	case idfield.IsSharded(db) && !ignored:
-		return errors.New("gorm.io/sharding only pretends to begin transactions, and would spread a series over tables; " +
+		return errors.New("gorm.io/sharding only pretends to begin transactions, " +
+			"and would spread a series over tables; " +
 			`go past it with db.Set("sharding_ignore", true), and name the shard with Table`)
 	}
 	return nil
@@ -42,21 +43,24 @@ func Vet(quotedTable string, own, counters *table.Description) error {
 	case !counters.IsKnown():
 		return errNoTable
 	case !slices.ContainsFunc(counters.UniqueKeys([]string{"id"}), table.KeyOn("id").SameColumns):
-		return fmt.Errorf("the table %s has no key; if a restore is running, let it finish, or else drop the table and create it again", Table)
+		return fmt.Errorf("the table %s has no key; if a restore is running, "+
+			"let it finish, or else drop the table and create it again", Table)
 	case !counters.CanRollBack():
 		return errEngine(Table, counters)
 	case !own.CanRollBack():
 		return errEngine(quotedTable, own)
 	case own.IsKnown() && own.Schema != counters.Schema && !strings.Contains(quotedTable, "."):
 		// The tenants of a search path would share counters, which would leave each with gaps.
-		return fmt.Errorf("the table %s is in the schema %s, and %s in %s, where tables of that name in other schemas would share its counters; "+
-			"create %[3]s in %[2]s too, or name the table with its schema", quotedTable, own.Schema, Table, counters.Schema)
+		return fmt.Errorf("the table %s is in the schema %s, and %s in %s, where tables of that name in other "+
+			"schemas would share its counters; create %[3]s in %[2]s too, or name the table with its schema",
+			quotedTable, own.Schema, Table, counters.Schema)
 	}
 	return nil
 }
 
 func errEngine(name string, d *table.Description) error {
-	return fmt.Errorf("the table %s uses %s, which has no transactions; run ALTER TABLE %[1]s ENGINE=InnoDB", name, d.Engine)
+	return fmt.Errorf("the table %s uses %s, which has no transactions; "+
+		"run ALTER TABLE %[1]s ENGINE=InnoDB", name, d.Engine)
 }
 
 // VetShards returns the obstacle, if a transaction could commit on only some shards. It leaves it
@@ -74,8 +78,8 @@ func VetShards(query table.Query, s *server.Server) (obstacle, err error) {
 	if err != nil || len(shards) == 1 {
 		return nil, err
 	}
-	return fmt.Errorf("a transaction of Vitess may commit on one shard and not on another; keep the table and %s in one "+
-		"unsharded keyspace, and add transaction_mode='single' to the DSN", Table), nil
+	return fmt.Errorf("a transaction of Vitess may commit on one shard and not on another; "+
+		"keep the table and %s in one unsharded keyspace, and add transaction_mode='single' to the DSN", Table), nil
 }
 
 // querier lets a query, which has a context of its own, ask about the server.
@@ -131,7 +135,8 @@ func (b *Batch) checkInputs(f *model.Format, row reflect.Value) error {
 		}
 		err := b.checkColumn(field, func(t table.Type) error {
 			if t.Class == table.Text && !t.Holds(table.Text, utf8.RuneCountInString(v.String())) {
-				return fmt.Errorf("%s is too long for %s, a column of %s", idtext.Excerpt(v.String()), field.Name, t.Name)
+				return fmt.Errorf("%s is too long for %s, a column of %s",
+					idtext.Excerpt(v.String()), field.Name, t.Name)
 			}
 			return nil
 		})

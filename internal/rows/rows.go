@@ -71,7 +71,8 @@ func (r *Rows) countStructs() error {
 	}
 	// GORM would reach into another struct by the model's field positions.
 	if t != model && (t.Kind() != reflect.Struct || !t.ConvertibleTo(model)) {
-		return r.errorf(gorm.ErrInvalidData, "cannot fill %v; pass the model itself or a map[string]any", r.structs.Type())
+		return r.errorf(gorm.ErrInvalidData, "cannot fill %v; "+
+			"pass the model itself or a map[string]any", r.structs.Type())
 	}
 	for i := 0; pointers && i < r.len; i++ {
 		if !r.Struct(i).IsValid() {

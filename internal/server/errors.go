@@ -89,14 +89,17 @@ var (
 	// refusedNumbers have no SQLSTATE of their own: a lock wait, a cut or bad value, a read-only
 	// server, a column with no default, and a CHECK.
 	refusedNumbers = []string{"1205", "1265", "1366", "1290", "1364", "3819"}
-	refusedResults = []int{sqliteError, sqliteBusy, sqliteLocked, sqliteReadOnly, sqliteTooBig, sqliteConstraint, sqliteMismatch}
+	refusedResults = []int{
+		sqliteError, sqliteBusy, sqliteLocked, sqliteReadOnly, sqliteTooBig, sqliteConstraint, sqliteMismatch,
+	}
 )
 
 // IsRefusal reports whether the server has said that a statement took no effect.
 // After any other error, such as a lost connection, it may have.
 func IsRefusal(err error) bool {
 	c := codeOf(err)
-	return slices.Contains(refusedNumbers, c.number) || slices.Contains(refusedResults, c.sqlite) || c.isIn(refusedStates)
+	return slices.Contains(refusedNumbers, c.number) ||
+		slices.Contains(refusedResults, c.sqlite) || c.isIn(refusedStates)
 }
 
 var lockedWords = wordsOf(`(database|table) is locked`)
@@ -121,7 +124,8 @@ var conflictNumbers = []string{"1213", "1205", "1020", "3101", "9007", "8002"}
 // transaction may work if it runs again.
 func IsConflict(err error) bool {
 	c := codeOf(err)
-	return c.state == "40001" || c.state == "40P01" || c.state == "55P03" || slices.Contains(conflictNumbers, c.number) || IsBusy(err)
+	return c.state == "40001" || c.state == "40P01" || c.state == "55P03" ||
+		slices.Contains(conflictNumbers, c.number) || IsBusy(err)
 }
 
 // IsDenied reports whether the role lacks a right to a table or a column.
@@ -202,7 +206,8 @@ func IsTransient(err error) bool {
 	case IsRefusal(err):
 		return false
 	}
-	return errors.As(err, new(net.Error)) || errors.Is(err, context.Canceled) || errors.Is(err, driver.ErrBadConn) || says(err, outageWords)
+	return errors.As(err, new(net.Error)) || errors.Is(err, context.Canceled) ||
+		errors.Is(err, driver.ErrBadConn) || says(err, outageWords)
 }
 
 var (

@@ -59,7 +59,11 @@ func UniqueIndexes(records []Record) (indexes []Index) {
 			continue
 		}
 		if len(indexes) == 0 || indexes[len(indexes)-1].Name != r["key_name"] {
-			indexes = append(indexes, Index{Name: r["key_name"], Predicate: r["predicate"], NullsEqual: r["nulls_equal"] == "true"})
+			indexes = append(indexes, Index{
+				Name:       r["key_name"],
+				Predicate:  r["predicate"],
+				NullsEqual: r["nulls_equal"] == "true",
+			})
 		}
 		part := IndexPart{Column: r["column_name"], Collation: r["collate_name"]}
 		if part.Column == "" || part.Column == "NULL" && r["expression"] != "" { // TiDB gives that word

@@ -76,13 +76,24 @@ var (
 	mysql5  = mysql.with(func(s *Server) { s.RefusesBadText, s.CatalogStartsSnapshot = false, false })
 	mariaDB = mysql5.with(func(s *Server) { s.HasUUIDType = true })
 	tiDB    = mysql.with(func(s *Server) {
-		s.SnapshotAtBegin, s.LocksGaps, s.CannotAlterKeys, s.HidesTriggers, s.IsDistributed = true, false, true, false, true
+		s.SnapshotAtBegin = true
+		s.LocksGaps = false
+		s.CannotAlterKeys = true
+		s.HidesTriggers = false
+		s.IsDistributed = true
 	})
 	vitess = mysql.with(func(s *Server) {
 		s.UnionDropsLocks, s.CommitsByShard, s.HidesTriggers, s.IsDistributed = true, true, false, true
 	})
 
-	postgres = Server{Family: Postgres, UUIDColumn: "uuid", HasUUIDType: true, BindsUUIDAsText: true, PadsChars: true, FailureAborts: true}
+	postgres = Server{
+		Family:          Postgres,
+		UUIDColumn:      "uuid",
+		HasUUIDType:     true,
+		BindsUUIDAsText: true,
+		PadsChars:       true,
+		FailureAborts:   true,
+	}
 	// Under another driver name, the tables may have bytea columns. pgx stores 16
 	// bytes in a uuid column just as well.
 	renamedPostgres = postgres.with(func(s *Server) { s.BindsUUIDAsText = false })

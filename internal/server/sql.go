@@ -70,7 +70,8 @@ func (f Family) AroundList(query, table string, columns []string) (before, after
 		// types, and OFFSET keeps the planner from scanning the table instead.
 		null := " FROM " + table + " WHERE false)"
 		return "SELECT stored.* FROM (VALUES ((SELECT " + strings.Join(columns, null+", (SELECT ") + null + "),",
-			") AS sent (" + names + "), LATERAL (" + query + "(" + names + ") = (sent." + strings.Join(columns, ", sent.") + ") OFFSET 0) AS stored"
+			") AS sent (" + names + "), LATERAL (" + query + "(" + names + ") = (sent." +
+				strings.Join(columns, ", sent.") + ") OFFSET 0) AS stored"
 	}
 	return "", ""
 }

@@ -126,7 +126,8 @@ func (s *Scanner) findSelected(scope int, column string, ask Ask) Answer {
 	for item := s.itemAfter(verb); !item.isEmpty() && result != Has; item = s.nextItem(item) {
 		qualifier, selected := s.tokens[item.first].parts()
 		_, alias := s.tokens[item.last].parts()
-		isColumn := s.kindAt(item.first) == name && (item.last <= item.first+1 || item.last == item.first+2 && s.kindAt(item.first+1) == kwAs)
+		isColumn := s.kindAt(item.first) == name &&
+			(item.last <= item.first+1 || item.last == item.first+2 && s.kindAt(item.first+1) == kwAs)
 		switch {
 		case selected == "*":
 			if answer := s.findIn(scope, qualifier, column, ask); answer == Has || qualifier == "" {

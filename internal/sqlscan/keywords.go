@@ -17,7 +17,8 @@ func keyword(word string) kind {
 		return operator
 	case "xor", "by", "do", "all", "exists":
 		return connective
-	case "or", "into", "ignore", "only", "lateral", "low_priority", "high_priority", "delayed", "abort", "fail", "rollback", "recursive", "materialized":
+	case "or", "into", "ignore", "only", "lateral", "low_priority", "high_priority",
+		"delayed", "abort", "fail", "rollback", "recursive", "materialized":
 		return modifier
 	case "where", "group", "limit", "window", "union", "except", "intersect", "for":
 		return endOfList

@@ -101,7 +101,8 @@ func (s *Scanner) readKeyword(i int, f *frame) {
 	case k == kwSet && next != nothing:
 		f.part = assignments
 	case !f.hasVerb: // as in EXTRACT(day FROM at)
-	case k == kwFrom && s.kindAt(i-1) != kwDistinct, k == kwJoin, k == kwUsing && next != opening, k == comma && f.part == tableList:
+	case k == kwFrom && s.kindAt(i-1) != kwDistinct, k == kwJoin,
+		k == kwUsing && next != opening, k == comma && f.part == tableList:
 		f.wantsTable, f.part = true, tableList
 	case k == kwValues && f.insert > 0 && s.scopes[f.insert].rows == 0:
 		s.scopes[f.insert].rows = i

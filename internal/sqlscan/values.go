@@ -1,6 +1,9 @@
 package sqlscan
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // span is the tokens of one expression, from first to last. It is empty if last is less.
 type span struct{ first, last int }
@@ -130,7 +133,8 @@ func (s *Scanner) pair(a, b span, isWritten bool) {
 	switch listA, listB := s.isBracketed(a), s.isBracketed(b); {
 	case a.isEmpty() || b.isEmpty():
 	case listA && listB:
-		for a, b = s.firstItem(a.first), s.firstItem(b.first); !a.isEmpty() && !b.isEmpty(); a, b = s.nextItem(a), s.nextItem(b) {
+		a, b = s.firstItem(a.first), s.firstItem(b.first)
+		for ; !a.isEmpty() && !b.isEmpty(); a, b = s.nextItem(a), s.nextItem(b) {
 			s.pair(a, b, isWritten)
 		}
 	case listA:
@@ -178,7 +182,7 @@ func (s *Scanner) readIn(i int) {
 
 func (s *Scanner) readBetween(i int) {
 	left, and := s.operandBefore(i), i+1
-	for k := s.kindAt(and); k == name || k == literal || k == placeholder || k == operator || k == opening; k = s.kindAt(and) {
+	for slices.Contains([]kind{name, literal, placeholder, operator, opening}, s.kindAt(and)) {
 		and = s.endOf(and) + 1
 	}
 	if s.kindAt(and) == kwAnd {

@@ -25,7 +25,8 @@ func (t *Table) File(ctx context.Context) (file string, isSQLite bool, err error
 		return "", false, nil
 	}
 	// As a plain pragma it takes no lock.
-	databases, err := server.Records(t.db.QueryContext(ctx, "PRAGMA database_list")) //nolint:rowserrcheck // Records checks it
+	//nolint:rowserrcheck // Records checks it
+	databases, err := server.Records(t.db.QueryContext(ctx, "PRAGMA database_list"))
 	for _, database := range databases {
 		if strings.EqualFold(database["name"], t.schema) {
 			return database["file"], true, nil

@@ -31,14 +31,16 @@ func (tx Tx) checkEngine(ctx context.Context) error {
 		return nil
 	}
 	var engine string
-	query := "SELECT engine " + t.catalogRow() + " AND engine IN ('MyISAM', 'MRG_MyISAM', 'MEMORY', 'Aria', 'BLACKHOLE')"
+	query := "SELECT engine " + t.catalogRow() +
+		" AND engine IN ('MyISAM', 'MRG_MyISAM', 'MEMORY', 'Aria', 'BLACKHOLE')"
 	switch err := tx.QueryRow(ctx, query).Scan(&engine); {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil
 	case err != nil:
 		return err
 	}
-	return Permanent(fmt.Errorf("table %s uses %s, which has no transactions; run ALTER TABLE %s ENGINE=InnoDB", t.Name, engine, t.quoted))
+	return Permanent(fmt.Errorf("table %s uses %s, which has no transactions; "+
+		"run ALTER TABLE %s ENGINE=InnoDB", t.Name, engine, t.quoted))
 }
 
 // CheckKey fails unless the key column is unique on its own. Call it before an
@@ -50,18 +52,21 @@ func (tx Tx) CheckKey(ctx context.Context) error {
 	}
 	repair := fmt.Sprintf("ALTER TABLE %s ADD PRIMARY KEY (%s)", t.quoted, key)
 	if t.Server.Family == server.SQLite {
-		repair = fmt.Sprintf("CREATE UNIQUE INDEX %s ON %s (%s)", t.Server.Family.Quote(t.schema, t.bare+"_key"), t.Server.Family.Quote(t.bare), key)
+		repair = fmt.Sprintf("CREATE UNIQUE INDEX %s ON %s (%s)",
+			t.Server.Family.Quote(t.schema, t.bare+"_key"), t.Server.Family.Quote(t.bare), key)
 	}
-	return Permanent(fmt.Errorf("table %s has no unique key on %s, so ids could repeat; if a restore is running, let it finish; "+
-		"otherwise keep only the highest row for each %[2]s and run: %s", t.Name, key, repair))
+	return Permanent(fmt.Errorf("table %s has no unique key on %s, so ids could repeat; if a restore is running, "+
+		"let it finish; otherwise keep only the highest row for each %[2]s and run: %s", t.Name, key, repair))
 }
 
 // countKeys counts the unique indexes that cover the key column and no other.
 func (tx Tx) countKeys(ctx context.Context) (n int, err error) {
 	switch t := tx.table; t.Server.Family {
 	case server.Postgres:
-		err = tx.QueryRow(ctx, `SELECT count(*) FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
-			WHERE i.indrelid = to_regclass(?) AND i.indisunique AND i.indisvalid AND i.indnkeyatts = 1 AND i.indpred IS NULL
+		err = tx.QueryRow(ctx,
+			`SELECT count(*) FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
+			WHERE i.indrelid = to_regclass(?) AND i.indisunique AND i.indisvalid AND i.indnkeyatts = 1
+				AND i.indpred IS NULL
 			AND a.attname = '{key}'`, t.quoted).Scan(&n)
 	case server.SQLite:
 		// An INTEGER PRIMARY KEY has no index, so primary keys are counted apart.

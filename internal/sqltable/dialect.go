@@ -25,7 +25,8 @@ func detect(ctx context.Context, db *sql.DB) (*server.Server, error) {
 		return s, nil
 	}
 	if !isTransient(err) && ctx.Err() == nil && db.PingContext(ctx) == nil {
-		return nil, Permanent(fmt.Errorf("the server is not MySQL, MariaDB, Postgres or SQLite; keep gormid's tables in one of those: %w", err))
+		return nil, Permanent(fmt.Errorf("the server is not MySQL, MariaDB, Postgres or SQLite; "+
+			"keep gormid's tables in one of those: %w", err))
 	}
 	err = fmt.Errorf("asking the database for its version: %w", explainWait(db, err))
 	if server.IsBadLogin(err) {

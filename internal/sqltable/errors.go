@@ -37,7 +37,8 @@ func MayNotWrite(err error) bool { return server.IsReadOnly(err) || server.IsDen
 // mayBeDemoted reports whether err may come from a server that is no longer the
 // primary. With rejectReadOnly=true, MySQL's driver says only "bad connection".
 func (t *Table) mayBeDemoted(err error) bool {
-	return !t.Server.LocksFile && server.IsReadOnly(err) || t.Server.Family == server.MySQL && errors.Is(err, driver.ErrBadConn)
+	return !t.Server.LocksFile && server.IsReadOnly(err) ||
+		t.Server.Family == server.MySQL && errors.Is(err, driver.ErrBadConn)
 }
 
 // mayLag reports whether err may come from a primary of Group Replication that
@@ -49,14 +50,15 @@ func (t *Table) mayLag(ctx context.Context, err error) (several bool) {
 
 // saysReadOnly asks a MySQL server whether it refuses writes.
 func (t *Table) saysReadOnly(ctx context.Context) bool {
-	return t.db.QueryRowContext(ctx, "SHOW VARIABLES WHERE Value = 'ON' AND Variable_name IN "+
-		"('read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only')").Scan(new(string), new(string)) == nil
+	return t.db.QueryRowContext(ctx, "SHOW VARIABLES WHERE Value = 'ON' AND Variable_name IN ('read_only', "+
+		"'innodb_read_only', 'transaction_read_only', 'tx_read_only')").Scan(new(string), new(string)) == nil
 }
 
 func (t *Table) explainRefusal(ctx context.Context, err error) error {
 	switch {
 	case server.IsReadOnly(err) && t.Server.LocksFile:
-		return Permanent(fmt.Errorf("the file with %s is read-only; let this process write it and its folder: %w", t.Name, err))
+		return Permanent(fmt.Errorf("the file with %s is read-only; "+
+			"let this process write it and its folder: %w", t.Name, err))
 	case server.IsReadOnly(err) || t.mayBeDemoted(err) && t.saysReadOnly(ctx):
 		return Permanent(fmt.Errorf("the database is read-only; connect to the writable primary: %w", err))
 	case server.IsDenied(err):

@@ -76,7 +76,8 @@ func (f Format) DDL(family server.Family, name string) (string, error) {
 	}
 	quoted := family.Quote(schema, table)
 	if family == server.Postgres {
-		return f.ddl(family, quoted) + ";\n-- This closes the table to the public roles of Supabase, if the server has them.\n" + f.Closing(quoted), nil
+		return f.ddl(family, quoted) + ";\n-- This closes the table to the public roles of Supabase, " +
+			"if the server has them.\n" + f.Closing(quoted), nil
 	}
 	return f.ddl(family, quoted), nil
 }
@@ -86,7 +87,8 @@ func (f Format) DDL(family server.Family, name string) (string, error) {
 func (f Format) Closing(quoted string) string {
 	table := "to_regclass('" + strings.ReplaceAll(quoted, "'", "''") + "')"
 	block := "DECLARE r name; BEGIN FOR r IN SELECT rolname FROM pg_roles WHERE rolname IN (" + f.closedTo + ")\n" +
-		"  AND rolname <> current_user AND has_table_privilege(oid, " + table + ", 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE')\n" +
+		"  AND rolname <> current_user AND has_table_privilege(oid, " +
+		table + ", 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE')\n" +
 		"  LOOP EXECUTE format('REVOKE ALL ON %s FROM %I', " + table + ", r); END LOOP;\n" +
 		"  EXCEPTION WHEN OTHERS THEN RAISE WARNING '%', SQLERRM; END"
 	// Some migration tools end a statement at every semicolon.

@@ -30,8 +30,10 @@ func (t *Table) MarkIsWeak() bool {
 
 // findCluster knows Group Replication and Galera. It fails only if asking again may help.
 func (t *Table) findCluster(ctx context.Context) (string, error) {
-	records, err := server.Records(t.db.QueryContext(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN "+ //nolint:rowserrcheck // Records checks it
-		"('group_replication_single_primary_mode', 'group_replication_group_name', 'wsrep_on', 'wsrep_provider', 'wsrep_cluster_name')"))
+	//nolint:rowserrcheck // Records checks it
+	records, err := server.Records(t.db.QueryContext(ctx,
+		"SHOW GLOBAL VARIABLES WHERE Variable_name IN ('group_replication_single_primary_mode', "+
+			"'group_replication_group_name', 'wsrep_on', 'wsrep_provider', 'wsrep_cluster_name')"))
 	if isTransient(err) {
 		return "", err
 	}
@@ -64,13 +66,16 @@ func (t *Table) markChoices() (choices [][]Lookup) {
 				"CASE WHEN pg_is_in_recovery() THEN 'standby' ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END",
 			postgresStart,
 		} {
-			query := "SELECT concat_ws(' ', " + identity + ", (SELECT oid FROM pg_database WHERE datname = current_database()), " +
+			query := "SELECT concat_ws(' ', " + identity +
+				", (SELECT oid FROM pg_database WHERE datname = current_database()), " +
 				"pg_relation_filenode(to_regclass(?))" + from
 			choices = append(choices, []Lookup{{SQL: query, Args: []any{t.quoted}}})
 		}
 	case server.MySQL:
 		created := Lookup{SQL: "SELECT MAX(UNIX_TIMESTAMP(create_time)) " + t.catalogRow()}
-		for _, identity := range []string{"@@server_uuid", "@@server_uid, @@server_id, @@hostname, @@port", "@@server_id, @@hostname, @@port"} {
+		for _, identity := range []string{
+			"@@server_uuid", "@@server_uid, @@server_id, @@hostname, @@port", "@@server_id, @@hostname, @@port",
+		} {
 			query := Lookup{SQL: "SELECT CONCAT_WS(' ', " + identity + from}
 			choices = append(choices, []Lookup{query, created}, []Lookup{query})
 		}
@@ -83,7 +88,9 @@ func (t *Table) markChoices() (choices [][]Lookup) {
 func (t *Table) withMark(ctx context.Context, write bool, lookups []Lookup, f func(Tx) error) error {
 	run, readMark := t.read, Tx.readMark
 	if write {
-		run, readMark = func(ctx context.Context, f func(Tx) error) error { return t.transact(ctx, true, f) }, Tx.readMarkToWrite
+		run, readMark = func(ctx context.Context, f func(Tx) error) error {
+			return t.transact(ctx, true, f)
+		}, Tx.readMarkToWrite
 	}
 	for fresh := false; ; {
 		queries := t.markQueries.Load()

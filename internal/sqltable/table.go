@@ -68,7 +68,8 @@ func (t *Table) findSchema(ctx context.Context) (string, error) {
 	switch t.Server.Family {
 	case server.Postgres:
 		row = t.db.QueryRowContext(ctx, `SELECT coalesce((SELECT n.nspname FROM pg_class c
-			JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = to_regclass($1)), current_schema())`, t.Server.Family.Quote(t.bare))
+			JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = to_regclass($1)), current_schema())`,
+			t.Server.Family.Quote(t.bare))
 	case server.MySQL:
 		row = t.db.QueryRowContext(ctx, "SELECT DATABASE()")
 	default:
@@ -79,7 +80,8 @@ func (t *Table) findSchema(ctx context.Context) (string, error) {
 		return "", explainWait(t.db, err)
 	}
 	if schema.String == "" {
-		return "", Permanent(errors.New("the connection has no current schema; name one in the DSN, or give the table as schema.table"))
+		return "", Permanent(errors.New("the connection has no current schema; " +
+			"name one in the DSN, or give the table as schema.table"))
 	}
 	return schema.String, nil
 }
@@ -131,10 +133,12 @@ func (t *Table) Ensure(ctx context.Context) error {
 	case !IsPermanent(createErr) && (isTransient(err) || isTransient(createErr)):
 		return fmt.Errorf("table %s: %w", t.Name, cmp.Or(createErr, err))
 	case createErr == nil:
-		return Permanent(fmt.Errorf("table %s exists but cannot be read: %w; it must be readable and look like this:\n%s", t.Name, err, ddl))
+		return Permanent(fmt.Errorf("table %s exists but cannot be read: %w; "+
+			"it must be readable and look like this:\n%s", t.Name, err, ddl))
 	default:
 		return Permanent(fmt.Errorf("table %s cannot be read (%w) or created (%w); "+
-			"have a role with DDL rights run this on the primary, and grant SELECT, INSERT and UPDATE on it:\n%s", t.Name, err, createErr, ddl))
+			"have a role with DDL rights run this on the primary, and grant SELECT, "+
+			"INSERT and UPDATE on it:\n%s", t.Name, err, createErr, ddl))
 	}
 }
 

@@ -18,8 +18,9 @@ func (t *Table) refuseShardedKeyspace(ctx context.Context, probeErr error) error
 	}
 	keyspace, shard := splitTarget(t.schema)
 	if !slices.Contains([]string{"", "0", "-"}, shard) { // the last two name the only shard of an unsharded keyspace
-		return Permanent(fmt.Errorf("table %s would be on the one shard %s of the Vitess keyspace %s, but it needs an unsharded keyspace "+
-			"that all processes share; leave the shard out of the DSN, and set Table to \"KEYSPACE.%s\"", t.Name, shard, keyspace, t.bare))
+		return Permanent(fmt.Errorf("table %s would be on the one shard %s of the Vitess keyspace %s, "+
+			"but it needs an unsharded keyspace that all processes share; "+
+			"leave the shard out of the DSN, and set Table to \"KEYSPACE.%s\"", t.Name, shard, keyspace, t.bare))
 	}
 	sharded, unsharded := t.keyspaces(ctx)
 	if !slices.Contains(sharded, keyspace) {
@@ -29,7 +30,8 @@ func (t *Table) refuseShardedKeyspace(ctx context.Context, probeErr error) error
 	if len(unsharded) > 0 {
 		cure = fmt.Sprintf("name one in Table, as in %q", slices.Min(unsharded)+"."+t.bare)
 	}
-	return Permanent(fmt.Errorf("table %s needs an unsharded keyspace, but the Vitess keyspace %s is sharded; %s", t.Name, keyspace, cure))
+	return Permanent(fmt.Errorf("table %s needs an unsharded keyspace, but the Vitess keyspace %s is sharded; %s",
+		t.Name, keyspace, cure))
 }
 
 // splitTarget splits what Vitess gives as the current schema: keyspace:shard@tablet_type.
@@ -44,7 +46,8 @@ func splitTarget(target string) (keyspace, shard string) {
 func (t *Table) targetsShard(ctx context.Context) bool {
 	_, shard := splitTarget(t.schema)
 	// Only Vitess has this variable.
-	return t.Server.Family == server.MySQL && shard != "" && t.db.QueryRowContext(ctx, "SELECT @@transaction_mode").Scan(new(string)) == nil
+	return t.Server.Family == server.MySQL && shard != "" &&
+		t.db.QueryRowContext(ctx, "SELECT @@transaction_mode").Scan(new(string)) == nil
 }
 
 // keyspaces returns none unless the server is Vitess.
@@ -80,5 +83,6 @@ func (t *Table) keyspaces(ctx context.Context) (sharded, unsharded []string) {
 // keyspace, and so draw a second shard into the transaction.
 func (t *Table) catalogRow() string {
 	escape := strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace
-	return fmt.Sprintf("FROM information_schema.tables WHERE table_schema = '%s' AND table_name = '%s'", escape(t.schema), escape(t.bare))
+	return fmt.Sprintf("FROM information_schema.tables WHERE table_schema = '%s' AND table_name = '%s'",
+		escape(t.schema), escape(t.bare))
 }

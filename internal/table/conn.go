@@ -74,7 +74,13 @@ func (c Conn) run(query string) error {
 // NewQuery returns an empty statement on the same table, to write SQL with.
 func (c Conn) NewQuery() *gorm.Statement {
 	stmt := c.db.Statement
-	return &gorm.Statement{DB: c.db, Context: c.Context, Schema: stmt.Schema, Table: stmt.Table, TableExpr: stmt.TableExpr}
+	return &gorm.Statement{
+		DB:        c.db,
+		Context:   c.Context,
+		Schema:    stmt.Schema,
+		Table:     stmt.Table,
+		TableExpr: stmt.TableExpr,
+	}
 }
 
 // Build writes head, the conditions and tail. It binds each value in the form of its column.

@@ -35,7 +35,8 @@ func (c Conn) ContentOf(column *Column, again bool) Content {
 	if server.IsBusy(c.LockFile()) {
 		return Uncertain
 	}
-	records, err := c.Reader().Records("SELECT typeof(v) AS type, length(v) AS length FROM (" + value + ") WHERE v IS NOT NULL")
+	records, err := c.Reader().Records("SELECT typeof(v) AS type, length(v) AS length FROM (" +
+		value + ") WHERE v IS NOT NULL")
 	if err != nil {
 		return Uncertain
 	}
@@ -43,7 +44,12 @@ func (c Conn) ContentOf(column *Column, again bool) Content {
 	if len(records) == 0 {
 		return c.contentWhenEmpty(column, declared)
 	}
-	content := map[string]Content{"integer": Numbers, "real": Numbers, "text": Characters, "blob": Bytes}[records[0]["type"]]
+	content := map[string]Content{
+		"integer": Numbers,
+		"real":    Numbers,
+		"text":    Characters,
+		"blob":    Bytes,
+	}[records[0]["type"]]
 	if content == Bytes && records[0]["length"] == "16" {
 		content = UUIDBytes
 	} else if content == Numbers && !declared.IsNumber() {

@@ -39,7 +39,8 @@ func (k UniqueKey) Has(column string) bool {
 
 // SameColumns reports whether both keys are on one set of columns, in any order.
 func (k UniqueKey) SameColumns(other UniqueKey) bool {
-	return len(k.Parts) == len(other.Parts) && !slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return !other.Has(p.Column) })
+	return len(k.Parts) == len(other.Parts) &&
+		!slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return !other.Has(p.Column) })
 }
 
 // Columns returns the column of each part.
@@ -53,7 +54,8 @@ func (k UniqueKey) Columns() []string {
 
 // IsPlain reports whether k covers every row, and compares its columns as = does.
 func (k UniqueKey) IsPlain() bool {
-	return k.Where == nil && !k.NullsEqual && !slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return p != KeyPart{Column: p.Column} })
+	return k.Where == nil && !k.NullsEqual &&
+		!slices.ContainsFunc(k.Parts, func(p KeyPart) bool { return p != KeyPart{Column: p.Column} })
 }
 
 // Predicate returns the Where of an index with that condition, which may be empty.

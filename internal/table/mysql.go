@@ -54,9 +54,12 @@ func show(query Query, what, quotedTable string) ([]server.Record, error) {
 
 // mysqlExtras has what SHOW CREATE TABLE lacks. Some SQL modes hide the engine there.
 const mysqlExtras = `SELECT 'trigger' AS kind, '' AS name, action_statement AS text FROM information_schema.triggers
-		WHERE event_object_schema = {schema} AND event_object_table = ? AND action_timing = 'BEFORE' AND event_manipulation = 'INSERT'
-	UNION ALL SELECT 'rights', column_name, privileges FROM information_schema.columns WHERE table_schema = {schema} AND table_name = ?
-	UNION ALL SELECT 'engine', '', engine FROM information_schema.tables WHERE table_schema = {schema} AND table_name = ?`
+		WHERE event_object_schema = {schema} AND event_object_table = ? AND action_timing = 'BEFORE'
+			AND event_manipulation = 'INSERT'
+	UNION ALL SELECT 'rights', column_name, privileges FROM information_schema.columns
+		WHERE table_schema = {schema} AND table_name = ?
+	UNION ALL SELECT 'engine', '', engine FROM information_schema.tables
+		WHERE table_schema = {schema} AND table_name = ?`
 
 // readExtras adds nothing if it gets no answer, as from a proxy that cannot route the query.
 func (r Reader) readExtras(d *Description, quotedTable string) {

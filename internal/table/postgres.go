@@ -11,7 +11,8 @@ const (
 			nspname AS schema, relkind NOT IN ('r', 'p') AS is_view, relrowsecurity AS has_row_security,
 			has_column_privilege(c.oid, attnum, 'SELECT') AS may_select,
 			EXISTS (SELECT 1 FROM pg_trigger WHERE tgtype & 7 = 7 AND tgenabled <> 'D'
-				AND (tgrelid = c.oid OR relkind = 'p' AND tgrelid IN (SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid))
+				AND (tgrelid = c.oid OR relkind = 'p' AND tgrelid IN (SELECT inhrelid FROM pg_inherits
+					WHERE inhparent = c.oid))
 			) AS has_trigger
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute a ON attrelid = c.oid
 		LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum

@@ -11,11 +11,14 @@ import (
 const (
 	// The one primary key that needs no index is the rowid. A trigger cannot change
 	// a new row here, but it can drop one with RAISE(IGNORE), and so can a constraint.
-	sqliteColumns = `SELECT c.name AS field, c.type, c.dflt_value AS "default", CASE WHEN c."notnull" THEN 'NO' END AS "null",
+	sqliteColumns = `SELECT c.name AS field, c.type, c.dflt_value AS "default", CASE WHEN c."notnull"
+		THEN 'NO' END AS "null",
 			CASE WHEN c.hidden > 1 THEN 'STORED GENERATED'
-				WHEN c.pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name) WHERE origin = 'pk') THEN 'auto_increment'
+				WHEN c.pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name) WHERE origin = 'pk')
+					THEN 'auto_increment'
 			END AS extra, m.type AS kind, CASE WHEN c.cid = 0 THEN m.sql END AS definition,
-			m.sql LIKE '%ON CONFLICT IGNORE%' OR EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = t.name COLLATE NOCASE
+			m.sql LIKE '%ON CONFLICT IGNORE%' OR EXISTS (SELECT 1 FROM sqlite_master
+				WHERE type = 'trigger' AND tbl_name = t.name COLLATE NOCASE
 				AND sql LIKE '%INSERT%RAISE%IGNORE%') AS has_trigger
 		FROM (SELECT ? AS name) t, pragma_table_xinfo(t.name) c
 		LEFT JOIN sqlite_master m ON m.name = t.name COLLATE NOCASE AND m.type IN ('table', 'view') ORDER BY c.cid`

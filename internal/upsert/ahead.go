@@ -15,12 +15,20 @@ import (
 // lookAhead returns a search for those fields of the rows that the INSERT is going to meet. Set its foresee.
 func (u *Upsert) lookAhead(fields []*schema.Field, isInserted func(*schema.Field) bool) *readBack {
 	n := len(u.order)
-	return &readBack{Upsert: u, sent: u.intendedValues(isInserted), fields: fields, found: make([]bool, n), needed: make([]bool, n)}
+	return &readBack{
+		Upsert: u,
+		sent:   u.intendedValues(isInserted),
+		fields: fields,
+		found:  make([]bool, n),
+		needed: make([]bool, n),
+	}
 }
 
 // readAhead calls each for every stored row that has the key of a chosen row. It reveals
 // nothing to the caller, so it finds also the rows that the handle would not.
-func (u *Upsert) readAhead(key table.UniqueKey, field *schema.Field, isChosen func(row int) bool, each func(stored reflect.Value)) error {
+func (u *Upsert) readAhead(
+	key table.UniqueKey, field *schema.Field, isChosen func(row int) bool, each func(stored reflect.Value),
+) error {
 	r := u.lookAhead([]*schema.Field{field}, isAnyField)
 	r.isUnfiltered = true
 	r.foresee = func(_ int, from *result, stored *storedRow) { each(from.valueOf(stored, field)) }
@@ -53,7 +61,9 @@ func (u *Upsert) refuseRevoked() error {
 		wasNil := func(row int) bool {
 			return u.fresh[c.Field.DBName][row] && !u.keyless[row] && !u.isFresh(u.primary, row)
 		}
-		err := u.readAhead(u.primary, c.Field, wasNil, func(stored reflect.Value) { hasValue = hasValue || !rows.IsZero(stored) })
+		err := u.readAhead(u.primary, c.Field, wasNil, func(stored reflect.Value) {
+			hasValue = hasValue || !rows.IsZero(stored)
+		})
 		if err != nil {
 			return model.FieldError(c.Field, fmt.Errorf("checking that its nil clears no stored value: %w", err))
 		}

@@ -25,7 +25,9 @@ func (u *Upsert) isUnique(field *schema.Field) bool {
 	if c == nil || !c.IsDistinctive() {
 		return false
 	}
-	identifies := func(key table.UniqueKey) bool { return key.Has(field.DBName) && (c.Tag != "" || len(key.Parts) == 1) }
+	identifies := func(key table.UniqueKey) bool {
+		return key.Has(field.DBName) && (c.Tag != "" || len(key.Parts) == 1)
+	}
 	return identifies(u.primary) || slices.ContainsFunc(u.keys, identifies) || u.isPlain && field.Unique
 }
 
@@ -65,7 +67,9 @@ func (u *Upsert) preventClash() error {
 	allGenerated := u.countRows(isGenerated) == len(u.order)
 	switch {
 	case u.onlyTarget && allGenerated && u.live.IsKnown(): // No row can rightly meet another.
-		u.editConflict(func(c *clause.Clause, _ *clause.OnConflict) { c.Builder = func(clause.Clause, clause.Builder) {} })
+		u.editConflict(func(c *clause.Clause, _ *clause.OnConflict) {
+			c.Builder = func(clause.Clause, clause.Builder) {}
+		})
 	case hasClause && u.canGuard(fields[0]):
 		u.guard(fields)
 	case !u.isPlain && !u.updates() && allGenerated: // The count shows a skipped row.
@@ -180,6 +184,8 @@ func (r *readBack) clearClash() error {
 }
 
 func errClash(field *schema.Field) error {
-	return model.FieldError(field, fmt.Errorf("a value that was generated for it is in the table already; if the column still has "+
-		"auto-increment, stop the writers that use that, and if its counter is behind, call Advance: %w", gorm.ErrDuplicatedKey))
+	return model.FieldError(field,
+		fmt.Errorf("a value that was generated for it is in the table already; "+
+			"if the column still has auto-increment, stop the writers that use that, "+
+			"and if its counter is behind, call Advance: %w", gorm.ErrDuplicatedKey))
 }

@@ -68,7 +68,9 @@ func (u *Upsert) target() (key table.UniqueKey, named bool) {
 	if i := slices.IndexFunc(u.keys, key.SameColumns); i >= 0 {
 		key.Parts = u.keys[i].Parts
 	}
-	key.NullsEqual = slices.ContainsFunc(u.keys, func(k table.UniqueKey) bool { return k.NullsEqual && k.SameColumns(key) })
+	key.NullsEqual = slices.ContainsFunc(u.keys, func(k table.UniqueKey) bool {
+		return k.NullsEqual && k.SameColumns(key)
+	})
 	return key, len(key.Parts) > 0
 }
 
@@ -103,7 +105,9 @@ func (u *Upsert) outlookOf(row int) outlook {
 		return toVerify
 	case u.isFresh(u.primary, row) || u.keyless[row]:
 		return knownInserted
-	case slices.ContainsFunc(u.tagged, func(f *schema.Field) bool { return u.fresh[f.DBName][row] || u.recalled[f.DBName][row] }):
+	case slices.ContainsFunc(u.tagged, func(f *schema.Field) bool {
+		return u.fresh[f.DBName][row] || u.recalled[f.DBName][row]
+	}):
 		return toVerify
 	}
 	return sameEitherWay
@@ -131,5 +135,6 @@ func (u *Upsert) fieldsOf(columns []string) (fields []*schema.Field) {
 }
 
 func union(a, b []*schema.Field) []*schema.Field {
-	return slices.Concat(a, slices.DeleteFunc(slices.Clone(b), func(f *schema.Field) bool { return slices.Contains(a, f) }))
+	return slices.Concat(a, slices.DeleteFunc(slices.Clone(b),
+		func(f *schema.Field) bool { return slices.Contains(a, f) }))
 }

@@ -97,7 +97,8 @@ func (r *readBack) confirmRouted(from *result, stored *storedRow, s search, row 
 		values []any
 	)
 	for n, c := range from.columns {
-		if c.field != nil && c.field.Serializer == nil && slices.Contains(r.idFields(), c.field) && stored.value(n) != nil {
+		if c.field != nil && c.field.Serializer == nil &&
+			slices.Contains(r.idFields(), c.field) && stored.value(n) != nil {
 			key.Parts, values = append(key.Parts, table.KeyPart{Column: c.name}), append(values, stored.value(n))
 		}
 	}

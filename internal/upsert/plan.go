@@ -111,11 +111,13 @@ func IsPartial(stmt *gorm.Statement) bool {
 func newUpsert(in Insert) *Upsert {
 	db := in.DB
 	u := &Upsert{
-		Options: in.Options, Tables: in.Tables, Server: in.Tables.Server, live: in.Table, hadMiss: in.Table.HadMiss.Load(),
+		Options: in.Options, Tables: in.Tables, Server: in.Tables.Server,
+		live: in.Table, hadMiss: in.Table.HadMiss.Load(),
 		db: db, conn: table.NewConn(db, in.Tables.Server), pool: db.Statement.ConnPool,
 		model: in.Model, rows: in.Rows, columns: in.Columns, changes: in.Changes,
 		conflict: ConflictOf(db.Statement), isPlain: !Is(db.Statement),
-		fresh: map[string][]bool{}, recalled: map[string][]bool{}, primary: table.KeyOn(in.Model.Schema.PrimaryFieldDBNames...),
+		fresh: map[string][]bool{}, recalled: map[string][]bool{},
+		primary: table.KeyOn(in.Model.Schema.PrimaryFieldDBNames...),
 	}
 	_, u.isSave = db.Get("gorm:update_track_time")
 	u.table, u.order, u.visibility = table.WithAlias(db), u.rows.Distinct(), sync.OnceValue(u.learnVisibility)
@@ -202,11 +204,13 @@ func (u *Upsert) editConflict(change func(*clause.Clause, *clause.OnConflict)) {
 // SQL Server's driver leaves an auto-increment key out of its MERGE.
 func (u *Upsert) refuseLostKey() error {
 	key := u.model.Schema.PrioritizedPrimaryField
-	if u.Server.Family != server.Unknown || key == nil || !key.AutoIncrement || !slices.Contains(u.fresh[key.DBName], true) {
+	if u.Server.Family != server.Unknown || key == nil || !key.AutoIncrement ||
+		!slices.Contains(u.fresh[key.DBName], true) {
 		return nil
 	}
-	return model.FieldError(key, fmt.Errorf("on %s, an upsert or association save may leave out a key that GORM takes for auto-increment; "+
-		"use types.ID or add autoIncrement:false, on a column that is not auto-increment", u.db.Name()))
+	return model.FieldError(key,
+		fmt.Errorf("on %s, an upsert or association save may leave out a key that GORM takes for auto-increment; "+
+			"use types.ID or add autoIncrement:false, on a column that is not auto-increment", u.db.Name()))
 }
 
 // pick returns a new slice with some elements of a list.

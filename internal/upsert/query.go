@@ -55,7 +55,9 @@ func (r *readBack) query(q *gorm.Statement) (stored *result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err = r.scan(rows, func(column string) bool { return slices.Contains(r.fields, r.model.Schema.LookUpField(column)) })
+	stored, err = r.scan(rows, func(column string) bool {
+		return slices.Contains(r.fields, r.model.Schema.LookUpField(column))
+	})
 	if stored != nil {
 		count = int64(len(stored.rows))
 	}
@@ -135,7 +137,8 @@ func writeMatch(q *gorm.Statement, key table.UniqueKey, values []any) {
 			prefix := gorm.Expr("LEFT(?, "+strconv.Itoa(part.Prefix)+")", values[i])
 			q.SQL.WriteString(column + " LIKE CONCAT(REPLACE(")
 			q.AddVar(q, prefix)
-			q.SQL.WriteString(", '!', '!!'), '%') ESCAPE '!' AND LEFT(" + column + ", " + strconv.Itoa(part.Prefix) + ") = ")
+			q.SQL.WriteString(", '!', '!!'), '%') ESCAPE '!' AND LEFT(" +
+				column + ", " + strconv.Itoa(part.Prefix) + ") = ")
 			q.AddVar(q, prefix)
 			continue
 		case values[i] == nil:
@@ -163,7 +166,8 @@ func (u *Upsert) inColumnForm(name string, value any) any {
 	case column.Type.Class == table.NativeUUID && u.Server.Family == server.Postgres && model.IsUUIDType(v.Type()):
 		value, _ = v.Interface().(driver.Valuer).Value()
 	case !u.Server.ComparesAsDoubles:
-	case column.Type.Class == table.Text && (v.CanInt() || v.CanUint()) && (model.IsIDType(v.Type()) || v.Type().NumMethod() == 0):
+	case column.Type.Class == table.Text && (v.CanInt() || v.CanUint()) &&
+		(model.IsIDType(v.Type()) || v.Type().NumMethod() == 0):
 		return model.PlainText(v)
 	case column.Type.IsNumber() && v.Type() == reflect.TypeFor[string]():
 		if n, err := strconv.ParseInt(v.String(), 10, 64); err == nil {

@@ -47,7 +47,11 @@ func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*resul
 	}
 	r, targets := &result{}, make([]reflect.Type, len(names))
 	for n, name := range names {
-		c := resultColumn{name: name, field: u.model.Schema.LookUpField(name), wanted: name != hiddenColumn && isWanted(name)}
+		c := resultColumn{
+			name:   name,
+			field:  u.model.Schema.LookUpField(name),
+			wanted: name != hiddenColumn && isWanted(name),
+		}
 		targets[n] = reflect.TypeFor[any]()
 		if c.field != nil {
 			targets[n] = reflect.PointerTo(c.field.FieldType)

@@ -37,7 +37,10 @@ func (u *Upsert) planReturning() {
 	if asked, ok := stmt.Clauses[returningClause].Expression.(clause.Returning); ok {
 		r.columns, r.all = asked.Columns, len(asked.Columns) == 0 || asked.Columns[0].Name == "*"
 	} else {
-		r.columns = columnsOf(slices.DeleteFunc(slices.Clone(stmt.Schema.FieldsWithDefaultDBValue), func(f *schema.Field) bool { return !f.Readable }))
+		r.columns = columnsOf(slices.DeleteFunc(slices.Clone(stmt.Schema.FieldsWithDefaultDBValue),
+			func(f *schema.Field) bool {
+				return !f.Readable
+			}))
 	}
 	if u.isPlain && !u.isDoubted || !r.all && len(r.columns) == 0 && !u.gainsByReturning() {
 		return
@@ -54,7 +57,8 @@ func (u *Upsert) planReturning() {
 		}
 	}
 	// It may give rows that were there before. MariaDB gives even those that it skipped.
-	meetsRows := !u.isPlain && (u.updates() || u.Server.ConflictsOnAnyKey) && u.hasRowsToVerify() && u.visibility() != nil
+	meetsRows := !u.isPlain && (u.updates() || u.Server.ConflictsOnAnyKey) &&
+		u.hasRowsToVerify() && u.visibility() != nil
 	undo.SetKey(u.changes, stmt.Clauses, returningClause, clause.Clause{
 		// GORM looks at this, and would empty the caller's list if it saw RETURNING *.
 		Expression: clause.Returning{Columns: make([]clause.Column, 1)},
@@ -117,7 +121,9 @@ func (r *returning) stepAside() {
 func (r *returning) isWanted(column string) bool {
 	field := r.upsert.model.Schema.LookUpField(column)
 	return r.all || field == nil || slices.Contains(r.upsert.idFields(), field) ||
-		slices.ContainsFunc(r.columns, func(c clause.Column) bool { return c.Name == column || c.Alias == column || c.Raw })
+		slices.ContainsFunc(r.columns, func(c clause.Column) bool {
+			return c.Name == column || c.Alias == column || c.Raw
+		})
 }
 
 // fields returns those of the model that the caller or GORM asked for.

@@ -48,7 +48,8 @@ func (r *readBack) seemsInserted(row int) bool {
 
 // givesID reports whether a key is on ids, and the caller set them in the row.
 func (r *readBack) givesID(key table.UniqueKey, row int) bool {
-	onIDs := key.SameColumns(r.primary) || slices.ContainsFunc(r.tagged, func(f *schema.Field) bool { return key.Has(f.DBName) })
+	onIDs := key.SameColumns(r.primary) ||
+		slices.ContainsFunc(r.tagged, func(f *schema.Field) bool { return key.Has(f.DBName) })
 	return onIDs && !r.isFresh(key, row) && r.keyValues(key, row) != nil
 }
 
@@ -69,7 +70,9 @@ func (r *readBack) reveal(row int, from *result, stored *storedRow, keys []table
 	}
 	// A generated value is read in any case, to see whether it was stored.
 	isGenerated := func(field *schema.Field) bool { return r.fresh[field.DBName] != nil && r.fresh[field.DBName][row] }
-	err := r.copyStoredRow(i, from, stored, func(field *schema.Field) bool { return allows(field) || isGenerated(field) })
+	err := r.copyStoredRow(i, from, stored, func(field *schema.Field) bool {
+		return allows(field) || isGenerated(field)
+	})
 	for _, c := range r.columns {
 		if isGenerated(c.Field) && !allows(c.Field) && !c.IsGenerated(i) {
 			c.Clear(i)
@@ -108,10 +111,12 @@ func (r *readBack) errNotStored(i int) error {
 	if r.checksOwnRows {
 		return fmt.Errorf("a foreign key needs it, but the table dropped row %d, as a trigger can", i)
 	}
-	cause := "if it is deleted, restore it or use Unscoped, and if it is another tenant's, put the tenant in the unique index"
+	cause := "if it is deleted, restore it or use Unscoped, " +
+		"and if it is another tenant's, put the tenant in the unique index"
 	if r.queryErr != nil {
 		cause = "such a query fails with " + strconv.Quote(r.queryErr.Error())
 	}
-	return fmt.Errorf("a foreign key needs it, but row %d conflicts with a stored row that a query on this handle does not find; %s: %w",
+	return fmt.Errorf("a foreign key needs it, "+
+		"but row %d conflicts with a stored row that a query on this handle does not find; %s: %w",
 		i, cause, gorm.ErrDuplicatedKey)
 }

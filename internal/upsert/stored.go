@@ -60,7 +60,8 @@ func (s StoredRow) Get(field *schema.Field) reflect.Value {
 // HasSentValue reports whether the row of the INSERT has the same in a field.
 func (s StoredRow) HasSentValue(field *schema.Field) bool {
 	r := s.search
-	return textOf(r.keyValues(table.KeyOn(field.DBName), s.row), r.Server) == textOf([]any{s.Get(field).Interface()}, r.Server)
+	sent := r.keyValues(table.KeyOn(field.DBName), s.row)
+	return textOf(sent, r.Server) == textOf([]any{s.Get(field).Interface()}, r.Server)
 }
 
 // FindStored changes no row.

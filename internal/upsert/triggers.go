@@ -46,8 +46,8 @@ func Recount(in Insert) error {
 	in.Table = in.Tables.Again(in.DB)
 	u := newUpsert(in)
 	if _, returns := u.db.Statement.Clauses[returningClause]; returns && u.db.RowsAffected > 0 {
-		return fmt.Errorf("gormid: %s: the table dropped some rows of the INSERT, so GORM gave the others' values to the wrong rows; "+
-			"roll back, and try again", u.model.Schema.Name)
+		return fmt.Errorf("gormid: %s: the table dropped some rows of the INSERT, "+
+			"so GORM gave the others' values to the wrong rows; roll back, and try again", u.model.Schema.Name)
 	}
 	if !u.live.IsReadable() {
 		return nil
@@ -64,7 +64,9 @@ func (r *readBack) checkInserted() error {
 	}
 	r.checksOwnRows, r.isUnfiltered, r.needed = true, true, make([]bool, len(r.order))
 	generated := r.pending(func(row int) bool {
-		return slices.ContainsFunc(r.columns, func(c Column) bool { return c.IsDistinctive() && r.fresh[c.Field.DBName][row] })
+		return slices.ContainsFunc(r.columns, func(c Column) bool {
+			return c.IsDistinctive() && r.fresh[c.Field.DBName][row]
+		})
 	})
 	if r.isProbe() && r.returned == nil { // One row tells, unless it has changed.
 		if err := r.findInserted(generated[:1]); err != nil || r.isUnchanged(generated[0]) {
@@ -78,23 +80,28 @@ func (r *readBack) checkInserted() error {
 	if !slices.ContainsFunc(generated, func(row int) bool { return !r.isUnchanged(row) }) {
 		r.live.MayHideTrigger.Store(false)
 	}
-	missing := slices.DeleteFunc(generated, func(row int) bool { return r.found[row] || !r.needed[row] && !r.knowsSkipped() })
+	missing := slices.DeleteFunc(generated, func(row int) bool {
+		return r.found[row] || !r.needed[row] && !r.knowsSkipped()
+	})
 	if len(missing) <= dropped {
 		r.withhold(missing)
 		return nil
 	}
 	r.clearGenerated(missing)
-	return model.FieldError(r.tagged[0], errors.New("no row has the key that was inserted, so a trigger has replaced it; "+
-		"let the trigger set only a key that is NULL or zero, or remove the tag"))
+	return model.FieldError(r.tagged[0],
+		errors.New("no row has the key that was inserted, so a trigger has replaced it; "+
+			"let the trigger set only a key that is NULL or zero, or remove the tag"))
 }
 
 // findInserted looks for rows by their primary keys, and marks those that it could look for as needed.
 func (r *readBack) findInserted(rows []int) error {
+	key := r.model.Schema.PrioritizedPrimaryField
+	hasInsertIDs := key != nil && !slices.Contains(r.keyless, false) && int(r.db.RowsAffected) == len(r.order)
 	if r.returned != nil {
 		if err := errors.Join(r.pairGenerated(r.returned), r.pairLeftovers()); err != nil {
 			return err
 		}
-	} else if key := r.model.Schema.PrioritizedPrimaryField; !slices.Contains(r.keyless, false) && key != nil && int(r.db.RowsAffected) == len(r.order) {
+	} else if hasInsertIDs {
 		r.sent[key.DBName] = r.intendedValues(isAnyField)[key.DBName] // GORM has filled in what auto-increment gave
 	}
 	for _, row := range rows {

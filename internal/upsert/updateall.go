@@ -16,7 +16,8 @@ import (
 
 // InUpdateAll is GORM's rule for the columns that UpdateAll writes.
 func InUpdateAll(f *schema.Field) bool {
-	return f.Updatable && !f.PrimaryKey && (!f.HasDefaultValue || f.DefaultValueInterface != nil || strings.EqualFold(f.DefaultValue, "NULL"))
+	return f.Updatable && !f.PrimaryKey &&
+		(!f.HasDefaultValue || f.DefaultValueInterface != nil || strings.EqualFold(f.DefaultValue, "NULL"))
 }
 
 // planUpdates keeps the statement's assignments off the stored values that must stay.
@@ -24,7 +25,9 @@ func (u *Upsert) planUpdates() {
 	u.editConflict(func(_ *clause.Clause, conflict *clause.OnConflict) {
 		conflict.DoUpdates = slices.Clip(conflict.DoUpdates)
 		for _, c := range u.columns {
-			isAssigned := slices.ContainsFunc(conflict.DoUpdates, func(a clause.Assignment) bool { return a.Column.Name == c.Field.DBName })
+			isAssigned := slices.ContainsFunc(conflict.DoUpdates, func(a clause.Assignment) bool {
+				return a.Column.Name == c.Field.DBName
+			})
 			if conflict.UpdateAll && InUpdateAll(c.Field) && !c.NotSelected && (c.IsDistinctive() || !isAssigned) {
 				conflict.DoUpdates = append(conflict.DoUpdates, u.updateOf(c.Field)...)
 			}

@@ -88,7 +88,10 @@ func (u *Upsert) dryQuery() *gorm.DB {
 	query := u.db.Session(&gorm.Session{NewDB: true, Logger: logger.Discard, Initialized: true})
 	stmt := query.Statement
 	stmt.Model = reflect.New(u.model.Schema.ModelType).Interface()
-	stmt.Table, stmt.TableExpr, stmt.Unscoped, stmt.Joins = own.Table, own.TableExpr, u.IsUnscoped, slices.Clone(own.Joins)
+	stmt.Table = own.Table
+	stmt.TableExpr = own.TableExpr
+	stmt.Unscoped = u.IsUnscoped
+	stmt.Joins = slices.Clone(own.Joins)
 	for name, value := range own.Settings.Range {
 		stmt.Settings.Store(name, value)
 	}

@@ -51,7 +51,12 @@ type Auditor struct {
 
 // New returns an auditor for the models. One that cannot be parsed is its first finding.
 func New(db *gorm.DB, resolve func(*schema.Schema) *model.Model, models []any) *Auditor {
-	a := &Auditor{db: handle.Primary(db), server: dialect.Of(db.Dialector), resolve: resolve, tables: map[string]*table.Description{}}
+	a := &Auditor{
+		db:      handle.Primary(db),
+		server:  dialect.Of(db.Dialector),
+		resolve: resolve,
+		tables:  map[string]*table.Description{},
+	}
 	for _, value := range models {
 		stmt := gorm.Statement{DB: db}
 		if err := stmt.Parse(value); err != nil {
@@ -91,7 +96,9 @@ func (a *Auditor) failAll(s *schema.Schema, err error) {
 }
 
 func (a *Auditor) hasFailed(field *schema.Field) bool {
-	return slices.ContainsFunc(a.Findings, func(f Finding) bool { return !f.Warning && f.Model == field.Schema.Name && f.Field == field.Name })
+	return slices.ContainsFunc(a.Findings, func(f Finding) bool {
+		return !f.Warning && f.Model == field.Schema.Name && f.Field == field.Name
+	})
 }
 
 // locate returns a model's quoted table, and a reader for the database that has it.

@@ -23,7 +23,8 @@ func (a *Auditor) checkPrefixes() {
 			if other := first[k.Prefix]; other == nil {
 				first[k.Prefix] = field
 			} else if idtext.KindsDiffer(field.IndirectFieldType, other.IndirectFieldType) {
-				a.fail(field, fmt.Errorf("its kind %v has the prefix %q, and so has the kind of %s; give each kind its own IDPrefix", k.Type, k.Prefix, nameOf(other)))
+				a.fail(field, fmt.Errorf("its kind %v has the prefix %q, and so has the kind of %s; "+
+					"give each kind its own IDPrefix", k.Type, k.Prefix, nameOf(other)))
 			}
 		}
 	}

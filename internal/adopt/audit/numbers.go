@@ -34,7 +34,8 @@ func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
 		a.fail(c.Field, t.blame(c.Field, err))
 	}
 	if !c.Gapless.IsText() && column.Type.Class == table.Text { // Not every driver sends an integer as text.
-		if _, err := reader.Records("SELECT 1 FROM "+t.name+" WHERE 1 = 0 AND "+a.db.Statement.Quote(column.Name)+" = ?", 1); err != nil {
+		if _, err := reader.Records("SELECT 1 FROM "+t.name+" WHERE 1 = 0 AND "+
+			a.db.Statement.Quote(column.Name)+" = ?", 1); err != nil {
 			a.fail(c.Field, t.blame(c.Field, fmt.Errorf("it is text, so make the field a string: %w", err)))
 		}
 	}
@@ -42,7 +43,8 @@ func (a *Auditor) checkNumbers(c *model.Column, t liveTable) error {
 		live := t.Columns.Find(field.DBName)
 		isUndeclaredChar := live != nil && model.IsChar(live.Type.Name) && !model.IsChar(string(field.DataType))
 		if a.server.PadsChars && c.Gapless.Names(field) && isUndeclaredChar {
-			a.fail(field, fmt.Errorf("its column adds spaces to a value, which would start another series of %s; tag the field type:%s", c.Field.Name, live.Type.Name))
+			a.fail(field, fmt.Errorf("its column adds spaces to a value, which would start another series of %s; "+
+				"tag the field type:%s", c.Field.Name, live.Type.Name))
 		}
 	}
 	keys := t.UniqueKeys(c.Field.Schema.DBNames)

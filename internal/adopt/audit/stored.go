@@ -18,7 +18,8 @@ func (s *survey) warnOfHigherIDs() error {
 	for _, m := range s.models {
 		for _, c := range s.resolve(m).Columns {
 			live, exists := s.live[c.Field]
-			if !exists || c.Tag != model.SnowflakeTag || table.ParseType(live.Type, s.server.Family).Class != table.Numeric {
+			if !exists || c.Tag != model.SnowflakeTag ||
+				table.ParseType(live.Type, s.server.Family).Class != table.Numeric {
 				continue
 			}
 			limit := c.Layout.MinID(time.Now().Add(24 * time.Hour)) // No clock is that far ahead.
@@ -28,8 +29,9 @@ func (s *survey) warnOfHigherIDs() error {
 				return err
 			}
 			if len(found) > 0 {
-				s.warn(c.Field, "column %s of %s has ids above those that this layout makes today, so new rows sort before old ones, "+
-					"and may one day meet their ids; use the layout that made them, or one with an earlier epoch", live.Name, live.Table.Name)
+				s.warn(c.Field, "column %s of %s has ids above those that this layout makes today, "+
+					"so new rows sort before old ones, and may one day meet their ids; "+
+					"use the layout that made them, or one with an earlier epoch", live.Name, live.Table.Name)
 			}
 		}
 	}
@@ -53,8 +55,9 @@ func (s *survey) warnOfShards() error {
 				return err
 			}
 			if last > 0 {
-				s.warn(c.Field, "stored ids up to %d do not fall on the shard of %s among %d, so routing by those ids misses their rows; "+
-					"the rule holds from %d on; find older rows by their key", last, c.ShardKey.Name, c.Shards, last+1)
+				s.warn(c.Field, "stored ids up to %d do not fall on the shard of %s among %d, "+
+					"so routing by those ids misses their rows; the rule holds from %d on; "+
+					"find older rows by their key", last, c.ShardKey.Name, c.Shards, last+1)
 			}
 		}
 	}
@@ -65,13 +68,15 @@ func (s *survey) warnOfShards() error {
 // follow it, it reads no more, and returns 0.
 func (s *survey) lastStrayID(c *model.Column) (int64, error) {
 	id := clause.Column{Name: c.Field.DBName}
-	db := s.db.Session(&gorm.Session{SkipHooks: true}).Unscoped().Select([]string{c.Field.DBName, c.ShardKey.DBName}).Limit(shardPage).Session(&gorm.Session{})
+	db := s.db.Session(&gorm.Session{SkipHooks: true}).Unscoped().Select([]string{c.Field.DBName, c.ShardKey.DBName}).
+		Limit(shardPage).Session(&gorm.Session{})
 	if stray, _, err := strayIn(db.Order(clause.OrderByColumn{Column: id}), c); stray == 0 || err != nil {
 		return 0, err
 	}
 	// During a deploy, old and new processes have taken turns, so no newer row can be passed over.
 	if rows.IsInteger(rows.UnwrapType(c.ShardKey.FieldType)) { // The database can do that much faster.
-		db = db.Where(gorm.Expr(fmt.Sprintf("? %% %[1]d <> ? %% %[1]d", c.Shards), id, clause.Column{Name: c.ShardKey.DBName}))
+		db = db.Where(gorm.Expr(fmt.Sprintf("? %% %[1]d <> ? %% %[1]d", c.Shards),
+			id, clause.Column{Name: c.ShardKey.DBName}))
 	}
 	newest := db.Order(clause.OrderByColumn{Column: id, Desc: true}).Session(&gorm.Session{})
 	for page := newest; ; {

@@ -37,7 +37,8 @@ func (a *Auditor) Inspect() (migration.Plan, error) {
 	}
 	s := &survey{
 		Auditor: a, schemas: slices.Clone(a.models),
-		live: map[*schema.Field]migration.Column{}, fields: map[migration.Column][]*schema.Field{}, sources: map[migration.Column][]*schema.Field{},
+		live: map[*schema.Field]migration.Column{}, fields: map[migration.Column][]*schema.Field{},
+		sources:   map[migration.Column][]*schema.Field{},
 		referrers: map[*schema.Field][]migration.Column{}, declared: map[migration.Column]bool{},
 	}
 	plan, err := s.run()
@@ -84,7 +85,8 @@ func (s *survey) needsWider(holder migration.Column) bool {
 
 // isTooNarrow is true only of a type that can be widened.
 func (s *survey) isTooNarrow(columnType string, source *schema.Field) bool {
-	return migration.Wider(columnType) != "" && !model.HoldsDigits(table.ParseType(columnType, s.server.Family), s.resolve(source.Schema).IDDigits)
+	return migration.Wider(columnType) != "" &&
+		!model.HoldsDigits(table.ParseType(columnType, s.server.Family), s.resolve(source.Schema).IDDigits)
 }
 
 // read finds each field's live column, and what the associations declare.
@@ -95,7 +97,8 @@ func (s *survey) read() error {
 		for _, relation := range relationsOf(m) {
 			for _, ref := range relation.References {
 				if ref.PrimaryKey != nil { // or it is the type of a polymorphic association
-					references, s.schemas = append(references, ref), list.Add(s.schemas, ref.PrimaryKey.Schema, ref.ForeignKey.Schema)
+					references = append(references, ref)
+					s.schemas = list.Add(s.schemas, ref.PrimaryKey.Schema, ref.ForeignKey.Schema)
 				}
 			}
 		}
@@ -133,7 +136,8 @@ func (s *survey) follow(source *schema.Field, c migration.Column) error {
 	if slices.Contains(s.sources[c], source) {
 		return nil
 	}
-	s.sources[c], s.holders, s.tables = append(s.sources[c], source), list.Add(s.holders, c), list.Add(s.tables, c.Table)
+	s.sources[c] = append(s.sources[c], source)
+	s.holders, s.tables = list.Add(s.holders, c), list.Add(s.tables, c.Table)
 	next, err := s.graph.Referrers(c)
 	if err != nil {
 		return err

@@ -61,7 +61,8 @@ func (s *survey) warnAll() {
 func (s *survey) warnOfWidth(c migration.Column) {
 	who := "it holds the ids of " + nameOf(s.sources[c][0]) + ", so it"
 	if s.fields[c] == nil && s.needsWider(c) {
-		s.warnColumn(c, "%s needs a wider type than %s; see Report.Before, and make sure that the code which uses it has room too", who, c.Type)
+		s.warnColumn(c, "%s needs a wider type than %s; "+
+			"see Report.Before, and make sure that the code which uses it has room too", who, c.Type)
 	}
 	for _, field := range s.fields[c] {
 		err := s.resolve(field.Schema).HoldsInteger(who, field, c.Type, s.server)
@@ -71,7 +72,8 @@ func (s *survey) warnOfWidth(c migration.Column) {
 		declared := s.db.DataTypeOf(field)
 		isAutoMigrated := !field.PrimaryKey && !field.IgnoreMigration && !s.server.IntegersAreWide
 		if !isNarrow(field) && isAutoMigrated && s.isTooNarrow(strings.ToLower(declared), field) {
-			s.warn(field, "its type or size tag declares %s, so AutoMigrate would make the column too narrow for its ids; remove that tag, here and on its key", declared)
+			s.warn(field, "its type or size tag declares %s, so AutoMigrate would make the "+
+				"column too narrow for its ids; remove that tag, here and on its key", declared)
 		}
 	}
 }
@@ -86,14 +88,16 @@ func (s *survey) warnOfUses(c migration.Column) {
 	}
 	if !s.needsWider(c) { // or else the plan names them
 		for _, object := range c.Doubts {
-			s.warnColumn(c, "%s computes with column %s of %s; make sure that it takes 64-bit ids", object, c.Name, c.Table.Name)
+			s.warnColumn(c, "%s computes with column %s of %s; "+
+				"make sure that it takes 64-bit ids", object, c.Name, c.Table.Name)
 		}
 	}
 	isSnowflake := func(source *schema.Field) bool {
 		return s.tagOf(source) != nil && s.tagOf(source).Tag == model.SnowflakeTag
 	}
 	if c.Ranged && (c.Filler.Counts() || s.needsWider(c)) && slices.ContainsFunc(s.sources[c], isSnowflake) {
-		s.warnColumn(c, "%s is partitioned by ranges of it, and snowflakes are far above today's values; add partitions for them", c.Table.Name)
+		s.warnColumn(c, "%s is partitioned by ranges of it, and snowflakes are far above today's values; "+
+			"add partitions for them", c.Table.Name)
 	}
 }
 
@@ -105,10 +109,12 @@ func (s *survey) warnOfPlan(plan migration.Plan) {
 		}
 	}
 	for _, skip := range plan.Skipped {
-		s.warnColumn(skip.Column, "the migration leaves column %s of %s as it is, because %s", skip.Column.Name, skip.Column.Table.Name, skip.Reason)
+		s.warnColumn(skip.Column, "the migration leaves column %s of %s as it is, because %s",
+			skip.Column.Name, skip.Column.Table.Name, skip.Reason)
 	}
 	if plan.Skipped != nil {
-		tell("", "its lists are incomplete, since they leave out the columns named above; clear those obstacles, and make a new report")
+		tell("", "its lists are incomplete, since they leave out the columns named above; "+
+			"clear those obstacles, and make a new report")
 	}
 	tell("Before", plan.Before.Notes...)
 	tell("After", plan.After.Notes...)
@@ -118,7 +124,8 @@ func (s *survey) warnOfPlan(plan migration.Plan) {
 func (s *survey) warnOfNoTag(m *schema.Schema) {
 	isTagged := func(field *schema.Field) bool { return s.tagOf(field) != nil || isTurnedOff(field) }
 	isAboutIt := func(f Finding) bool { return f.Model == m.Name }
-	if m.Table == numbers.Table || slices.ContainsFunc(m.Fields, isTagged) || slices.ContainsFunc(s.Findings, isAboutIt) {
+	if m.Table == numbers.Table || slices.ContainsFunc(m.Fields, isTagged) ||
+		slices.ContainsFunc(s.Findings, isAboutIt) {
 		return
 	}
 	s.add(Finding{Model: m.Name, Warning: true, Problem: errors.New("no field is tagged, so gormid fills nothing; " +
@@ -127,7 +134,9 @@ func (s *survey) warnOfNoTag(m *schema.Schema) {
 
 // warnOfRounding reports whether it had cause to.
 func (s *survey) warnOfRounding(c migration.Column) (warned bool) {
-	i := slices.IndexFunc(s.sources[c], func(source *schema.Field) bool { return s.tagOf(source) != nil && s.tagOf(source).Passes53Bits() })
+	i := slices.IndexFunc(s.sources[c], func(source *schema.Field) bool {
+		return s.tagOf(source) != nil && s.tagOf(source).Passes53Bits()
+	})
 	for _, field := range s.fields[c] {
 		if i < 0 || model.IsJoinTable(field.Schema) || !model.IsJSONNumber(field) {
 			continue
@@ -142,9 +151,11 @@ func (s *survey) warnOfRounding(c migration.Column) (warned bool) {
 			ids = "the ids of " + nameOf(source)
 		}
 		if t := field.IndirectFieldType; t.PkgPath() != "" && rows.IsInteger(t) {
-			hint = fmt.Sprintf("; if %v is defined from types.ID, it has lost that type's methods, so make it an alias", t)
+			hint = fmt.Sprintf("; if %v is defined from types.ID, "+
+				"it has lost that type's methods, so make it an alias", t)
 		}
-		s.warn(field, "JSON has it as a number, so JavaScript rounds %s, which pass 2^53; %s%s", ids, model.RoundingCure, hint)
+		s.warn(field, "JSON has it as a number, so JavaScript rounds %s, which pass 2^53; %s%s",
+			ids, model.RoundingCure, hint)
 	}
 	return warned
 }
@@ -155,7 +166,8 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 		// The column's own default does not count. GORM sends the zero, unless the model declares one.
 		if field == field.Schema.PrioritizedPrimaryField && s.kindOf(field) != other && !field.HasDefaultValue &&
 			!s.refers(c) && !s.hasFailed(field) && !isTurnedOff(field) {
-			s.warn(field, "no tag fills this key, so a Create that leaves it zero fails; check the spelling of its tag, or if your own code sets it, say so with snowflake:false or uuidbin:false")
+			s.warn(field, "no tag fills this key, so a Create that leaves it zero fails; check the spelling "+
+				"of its tag, or if your own code sets it, say so with snowflake:false or uuidbin:false")
 		}
 		return
 	}
@@ -164,7 +176,8 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 	}
 	for _, trigger := range c.Table.Triggers {
 		if field.PrimaryKey && trigger.IsBeforeInsert {
-			s.warn(field, "the trigger %s runs before each INSERT; if it replaces this key, gormid's id is not stored, and on MySQL Create fails; "+
+			s.warn(field, "the trigger %s runs before each INSERT; if it replaces this key, "+
+				"gormid's id is not stored, and on MySQL Create fails; "+
 				"let it set only a key that is NULL", trigger.Name)
 		}
 	}
@@ -181,14 +194,16 @@ func (s *survey) warnOfSettings(field *schema.Field) {
 	}
 	for _, name := range []string{"per", "format", "zone", "start"} {
 		if _, ok := field.TagSettings[strings.ToUpper(name)]; ok {
-			s.warn(field, "gormid reads %s only with the gapless tag; add that, or if the setting is another plugin's, say so with gapless:false", name)
+			s.warn(field, "gormid reads %s only with the gapless tag; "+
+				"add that, or if the setting is another plugin's, say so with gapless:false", name)
 			return
 		}
 	}
 }
 
 func counterRisk(filler table.Filler, s *server.Server) string {
-	const follows = "has auto-increment, which continues from the highest id, so a writer without gormid can take an id that gormid is about to give; switch all writers at once"
+	const follows = "has auto-increment, which continues from the highest id, " +
+		"so a writer without gormid can take an id that gormid is about to give; switch all writers at once"
 	switch {
 	case s.Family == server.SQLite:
 		return follows + "; only a new table with a bigint key is free of it"
@@ -221,7 +236,8 @@ func (s *survey) warnOfName(c migration.Column, rounded bool) {
 	for _, field := range s.fields[c] {
 		switch {
 		case isNarrow(field):
-			s.warn(field, suspicion+"it is too narrow; give the field and its column 64 bits, or use types.ID, whose column the next report widens")
+			s.warn(field, suspicion+"it is too narrow; "+
+				"give the field and its column 64 bits, or use types.ID, whose column the next report widens")
 		case rounded && !model.IsJoinTable(field.Schema) && model.IsJSONNumber(field):
 			s.warn(field, suspicion+"JavaScript rounds them; %s", model.RoundingCure)
 		}
@@ -230,7 +246,9 @@ func (s *survey) warnOfName(c migration.Column, rounded bool) {
 
 // refers reports whether an association or a foreign key says what c refers to.
 func (s *survey) refers(c migration.Column) bool {
-	return s.declared[c] || slices.ContainsFunc(c.Table.ForeignKeys, func(key *catalog.ForeignKey) bool { return slices.Contains(key.Columns, c.Name) })
+	return s.declared[c] || slices.ContainsFunc(c.Table.ForeignKeys, func(key *catalog.ForeignKey) bool {
+		return slices.Contains(key.Columns, c.Name)
+	})
 }
 
 func isNarrow(field *schema.Field) bool {

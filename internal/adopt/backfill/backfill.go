@@ -43,23 +43,27 @@ type job struct {
 // Run fills the model's tagged columns outside the primary key, and returns how many rows it changed.
 func Run(db *gorm.DB, m *model.Model, database *numbers.Database) (changed int64, err error) {
 	j := &job{
-		db:        handle.Primary(db.Model(reflect.New(m.Schema.ModelType).Interface())).Unscoped().Session(&gorm.Session{SkipHooks: true}),
+		db: handle.Primary(db.Model(reflect.New(m.Schema.ModelType).Interface())).Unscoped().
+			Session(&gorm.Session{SkipHooks: true}),
 		schema:    m.Schema,
 		numbers:   database,
 		fruitless: map[string]bool{},
 	}
 	j.columns = slices.DeleteFunc(slices.Clone(m.Columns), func(c *model.Column) bool {
 		selects := j.db.Statement.Selects
-		return c.Field.PrimaryKey || isGapless(c) && !slices.Contains(selects, c.Field.Name) && !slices.Contains(selects, c.Field.DBName)
+		return c.Field.PrimaryKey ||
+			isGapless(c) && !slices.Contains(selects, c.Field.Name) && !slices.Contains(selects, c.Field.DBName)
 	})
 	_, limited := j.db.Statement.Clauses["LIMIT"]
 	switch {
 	case len(j.columns) == 0:
-		return 0, errors.New("it has no tagged field outside its primary key; a key cannot be backfilled, and a gapless field only if Select names it")
+		return 0, errors.New("it has no tagged field outside its primary key; " +
+			"a key cannot be backfilled, and a gapless field only if Select names it")
 	case len(j.schema.PrimaryFields) == 0:
 		return 0, errors.New("it has no primary key to walk the table by")
 	case limited:
-		return 0, errors.New("Limit and Offset cannot be used here; choose the rows with Where") //nolint:staticcheck // Limit is a name
+		//nolint:staticcheck // Limit is a name
+		return 0, errors.New("Limit and Offset cannot be used here; choose the rows with Where")
 	}
 	// A walk skips rows if the key sorts in one order and compares in another, as a
 	// MySQL enum does. So only the count says whether another walk is needed.
@@ -114,7 +118,8 @@ func (j *job) walk() (found bool, err error) {
 }
 
 func (j *job) log(message string) {
-	slog.InfoContext(j.db.Statement.Context, message, "table", cmp.Or(j.db.Statement.Table, j.schema.Table), "rows", j.changed)
+	slog.InfoContext(j.db.Statement.Context, message, "table",
+		cmp.Or(j.db.Statement.Table, j.schema.Table), "rows", j.changed)
 	j.logged = time.Now()
 }
 
@@ -238,6 +243,7 @@ func (j *job) update(batch *rows.Rows, columns []model.Cells) (int64, error) {
 			set = append(set, clause.Assignment{Column: clause.Column{Name: field.DBName}, Value: columnOf(field)})
 		}
 	}
-	result := j.without("WHERE", "ORDER BY", "FROM").Where(j.inBatch(batch)).Where(j.anyBlank()).Clauses(set).UpdateColumns(map[string]any{})
+	result := j.without("WHERE", "ORDER BY", "FROM").Where(j.inBatch(batch)).Where(j.anyBlank()).Clauses(set).
+		UpdateColumns(map[string]any{})
 	return result.RowsAffected, result.Error
 }

@@ -24,11 +24,13 @@ func isGapless(c *model.Column) bool { return c.Gapless != nil }
 // Issue is a backfill of the gapless columns of one row, whose struct then gets the numbers.
 func Issue(db *gorm.DB, m *model.Model, database *numbers.Database, value reflect.Value) error {
 	j := &job{
-		db: handle.Primary(db.Model(reflect.New(m.Schema.ModelType).Interface())), schema: m.Schema, numbers: database, isIssue: true,
+		db:     handle.Primary(db.Model(reflect.New(m.Schema.ModelType).Interface())),
+		schema: m.Schema, numbers: database, isIssue: true,
 		columns: slices.DeleteFunc(slices.Clone(m.Columns), func(c *model.Column) bool { return !isGapless(c) }),
 	}
 	var given rows.Rows
-	if err := given.Load(&gorm.Statement{Schema: m.Schema, ReflectValue: value, Context: db.Statement.Context}); err != nil {
+	stmt := &gorm.Statement{Schema: m.Schema, ReflectValue: value, Context: db.Statement.Context}
+	if err := given.Load(stmt); err != nil {
 		return err
 	}
 	isZero := func(field *schema.Field) bool { return rows.IsZero(given.Get(0, field)) }
@@ -36,7 +38,9 @@ func Issue(db *gorm.DB, m *model.Model, database *numbers.Database, value reflec
 	case len(j.columns) == 0:
 		return fmt.Errorf("gormid: %s has no field with the gapless tag", m.Schema.Name)
 	case len(key) == 0 || slices.ContainsFunc(key, isZero):
-		return model.FieldError(j.columns[0].Field, fmt.Errorf("Issue finds the stored row by its primary key; set that: %w", gorm.ErrPrimaryKeyRequired)) //nolint:staticcheck // Issue is a name
+		//nolint:staticcheck // Issue is a name
+		return model.FieldError(j.columns[0].Field, fmt.Errorf("Issue finds the stored row by its primary key; "+
+			"set that: %w", gorm.ErrPrimaryKeyRequired))
 	case db.DryRun:
 		return nil
 	}
@@ -49,7 +53,8 @@ func Issue(db *gorm.DB, m *model.Model, database *numbers.Database, value reflec
 	}
 	for _, c := range j.columns {
 		if rows.IsZero(stored.Get(0, c.Field)) {
-			return model.FieldError(c.Field, errors.New("it stays blank after an UPDATE; check that no trigger or policy stops the change"))
+			return model.FieldError(c.Field, errors.New("it stays blank after an UPDATE; "+
+				"check that no trigger or policy stops the change"))
 		}
 		if !rows.Unwrap(stored.Get(0, c.Field)).Equal(rows.Unwrap(given.Get(0, c.Field))) {
 			given.Set(0, c.Field, func(v reflect.Value) { v.Set(stored.Get(0, c.Field)) })
@@ -75,7 +80,10 @@ func (j *job) writeLocked(keys *rows.Rows) (stored *rows.Rows, changed int64, er
 	locked.db = tx.Session(&gorm.Session{})
 	if err = taken.BeforeRead(); err != nil {
 		err = model.FieldError(j.columns[len(j.columns)-1].Field, err)
-	} else if stored, err = locked.find(locked.theirRows().Where(j.inBatch(keys)).Clauses(lock)); err == nil {
+	} else {
+		stored, err = locked.find(locked.theirRows().Where(j.inBatch(keys)).Clauses(lock))
+	}
+	if err == nil {
 		changed, err = locked.write(stored, taken)
 	}
 	if err = taken.End(err); err != nil {
@@ -101,7 +109,8 @@ func (j *job) askFor(taken *numbers.Batch, c *model.Cells) error {
 			continue
 		}
 		if err := taken.AddStored(c, i, preloads); err != nil {
-			return model.FieldError(c.Field, fmt.Errorf("the stored row with the key %s: %w", idtext.Excerpt(j.keyOf(c.Rows(), i)), err))
+			return model.FieldError(c.Field, fmt.Errorf("the stored row with the key %s: %w",
+				idtext.Excerpt(j.keyOf(c.Rows(), i)), err))
 		}
 	}
 	return nil

@@ -99,5 +99,6 @@ func (j *job) newValues(batch *rows.Rows, cells *model.Cells) clause.Expression 
 	if len(vars) == 2 {
 		return nil
 	}
-	return gorm.Expr("CASE WHEN NOT ? THEN ?"+strings.Repeat(" WHEN ? THEN ?", len(vars)/2-1)+" ELSE ? END", append(vars, column)...)
+	return gorm.Expr("CASE WHEN NOT ? THEN ?"+strings.Repeat(" WHEN ? THEN ?", len(vars)/2-1)+" ELSE ? END",
+		append(vars, column)...)
 }

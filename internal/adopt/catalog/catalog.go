@@ -121,5 +121,6 @@ func (t *Table) each(f func(server.Record), query string, args ...any) error {
 }
 
 func dependent(object string) string {
-	return object + " depends on it; drop that, run the lists of a new report, and create it again so that it takes 64-bit ids"
+	return object + " depends on it; drop that, run the lists of a new report, " +
+		"and create it again so that it takes 64-bit ids"
 }

@@ -20,21 +20,25 @@ func (t *Table) BadDates() (obstacles []string, _ error) {
 			continue
 		}
 		if refusesZero && strings.Contains(c.Attributes, "DEFAULT '0000-00-00") {
-			obstacles = append(obstacles, fmt.Sprintf("column %s has a zero date as its default, which this sql_mode refuses; give it another", c.Name))
+			obstacles = append(obstacles, fmt.Sprintf("column %s has a zero date as its default, "+
+				"which this sql_mode refuses; give it another", c.Name))
 		}
 		isBad := "SUBSTRING(@, 9, 2) > DAY(LAST_DAY(CONCAT(LEFT(@, 8), '01')))"
 		if refusesZero {
 			isBad += " OR @ LIKE '%-00%'"
 		}
-		cases += fmt.Sprintf(" WHEN %s THEN %d", strings.ReplaceAll(isBad, "@", "CAST("+server.MySQL.Quote(c.Name)+" AS char)"), i)
+		cases += fmt.Sprintf(" WHEN %s THEN %d",
+			strings.ReplaceAll(isBad, "@", "CAST("+server.MySQL.Quote(c.Name)+" AS char)"), i)
 	}
 	if cases == "" {
 		return obstacles, nil
 	}
-	found, err := t.Reader.Records("SELECT CASE" + cases + " END AS bad FROM " + t.Name + " HAVING bad IS NOT NULL LIMIT 1")
+	found, err := t.Reader.Records("SELECT CASE" + cases +
+		" END AS bad FROM " + t.Name + " HAVING bad IS NOT NULL LIMIT 1")
 	for i, c := range t.Columns {
 		if len(found) > 0 && found[0]["bad"] == fmt.Sprint(i) {
-			obstacles = append(obstacles, fmt.Sprintf("column %s holds a zero or invalid date, which a copy of the table refuses; correct such dates", c.Name))
+			obstacles = append(obstacles, fmt.Sprintf("column %s holds a zero or invalid date, "+
+				"which a copy of the table refuses; correct such dates", c.Name))
 		}
 	}
 	return obstacles, err
@@ -48,21 +52,25 @@ func (t *Table) WhyNotAdd(key *ForeignKey, parent *Table) (string, error) {
 		return fmt.Sprintf("the foreign key %s refers to something that no longer exists; drop that key", key.Name), nil
 	}
 	isItsKey := func(i index) bool {
-		return (i.sort == "PRIMARY" || i.sort == "UNIQUE") && slices.EqualFunc(i.columns, key.ParentColumns, strings.EqualFold)
+		return (i.sort == "PRIMARY" || i.sort == "UNIQUE") &&
+			slices.EqualFunc(i.columns, key.ParentColumns, strings.EqualFold)
 	}
 	if t.mysql.needsUniqueParent && !slices.ContainsFunc(parent.indexes, isItsKey) {
-		return fmt.Sprintf("the foreign key %s refers to no unique key, so restrict_fk_on_non_standard_key would keep it from being added again; "+
-			"give %s a unique key on exactly those columns", key.Name, parent.Name), nil
+		return fmt.Sprintf("the foreign key %s refers to no unique key, so restrict_fk_on_non_standard_key would keep "+
+			"it from being added again; give %s a unique key on exactly those columns", key.Name, parent.Name), nil
 	}
 	var isSet, matches []string
 	for i, name := range key.Columns {
 		isSet = append(isSet, server.MySQL.Quote("child", name)+" IS NOT NULL")
-		matches = append(matches, server.MySQL.Quote("parent", key.ParentColumns[i])+" = "+server.MySQL.Quote("child", name))
+		matches = append(matches, server.MySQL.Quote("parent", key.ParentColumns[i])+
+			" = "+server.MySQL.Quote("child", name))
 	}
-	orphans, err := t.Reader.Records(fmt.Sprintf("SELECT 1 FROM %s AS child WHERE %s AND NOT EXISTS (SELECT 1 FROM %s AS parent WHERE %s) LIMIT 1",
+	orphans, err := t.Reader.Records(fmt.Sprintf("SELECT 1 FROM %s AS child "+
+		"WHERE %s AND NOT EXISTS (SELECT 1 FROM %s AS parent WHERE %s) LIMIT 1",
 		t.Name, strings.Join(isSet, " AND "), parent.Name, strings.Join(matches, " AND ")))
 	if len(orphans) > 0 {
-		return fmt.Sprintf("a row breaks the foreign key %s, so a copy of the table would fail; correct the rows that refer to none", key.Name), nil
+		return fmt.Sprintf("a row breaks the foreign key %s, so a copy of the table would fail; "+
+			"correct the rows that refer to none", key.Name), nil
 	}
 	return "", err
 }

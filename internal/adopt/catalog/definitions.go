@@ -21,9 +21,10 @@ var (
 	tableLine      = regexp.MustCompile(`^CREATE TABLE ` + listPattern + `\(`)
 	keyLine        = regexp.MustCompile(`^  (PRIMARY |UNIQUE |FULLTEXT |SPATIAL |)KEY (` + namePattern + `)? ?(\(.*)`)
 	plainParts     = regexp.MustCompile(`^\((` + partsPattern + `)\)`)
-	foreignKeyLine = regexp.MustCompile(`^  CONSTRAINT (` + namePattern + `) FOREIGN KEY \(` + listPattern + `\) REFERENCES ` + listPattern + `\(` + listPattern + `\)(.*)`)
-	checkLine      = regexp.MustCompile(`(?s)^  CONSTRAINT (` + namePattern + `) CHECK (.*)`)
-	partitionLine  = regexp.MustCompile(`(?s)^(?:/\*!\d+)? ?(?:SUB)?PARTITION BY (?:LINEAR )?(\w+)(.*)`)
+	foreignKeyLine = regexp.MustCompile(`^  CONSTRAINT (` + namePattern + `) FOREIGN KEY \(` +
+		listPattern + `\) REFERENCES ` + listPattern + `\(` + listPattern + `\)(.*)`)
+	checkLine     = regexp.MustCompile(`(?s)^  CONSTRAINT (` + namePattern + `) CHECK (.*)`)
+	partitionLine = regexp.MustCompile(`(?s)^(?:/\*!\d+)? ?(?:SUB)?PARTITION BY (?:LINEAR )?(\w+)(.*)`)
 	// token matches strings and names too, so that their contents are passed over.
 	token = regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"]|"")*"|` + "`[^`]*`" + `| AUTO_INCREMENT\b|,?\n`)
 )

@@ -11,7 +11,8 @@ import (
 //	c  the column    o  another name   1  a constant   &  AND, OR   ?  IS [NOT] NULL
 //	>  >, >=, <>     =  =, <, <=       f  coalesce     n  num_nonnulls   !  NOT   x  the rest
 
-var sqlToken = regexp.MustCompile(`(?i)(?:_\w+)?'(?:[^'\\]|\\.|'')*'(?:::\w+(?: varying)?)?|"(?:[^"]|"")*"|` + "`(?:[^`]|``)*`" +
+var sqlToken = regexp.MustCompile(`(?i)(?:_\w+)?'(?:[^'\\]|\\.|'')*'(?:::\w+(?: varying)?)?|"(?:[^"]|"")*"|` +
+	"`(?:[^`]|``)*`" +
 	`|::(?:text|bigint|numeric)\b|IS (?:NOT )?NULL\b|NOT NULL\b|[\pL\d_$]+\(?|[<>=!]+|\S`)
 
 // reductions rewrite a shape until no more apply.

@@ -53,7 +53,8 @@ func (t *Table) readMySQL() error {
 	case server.OfMySQLVersion(session["version"]).CannotAlterKeys:
 		t.Obstacles = append(t.Obstacles, "TiDB refuses these changes to a key; copy the rows to a new table")
 	case strings.Contains(shown["create table"], " WITH SYSTEM VERSIONING"):
-		t.Obstacles = append(t.Obstacles, "its table has system versioning; alter it by hand, with system_versioning_alter_history = KEEP")
+		t.Obstacles = append(t.Obstacles, "its table has system versioning; "+
+			"alter it by hand, with system_versioning_alter_history = KEEP")
 	}
 	for i, c := range t.Columns {
 		t.readColumnLine(c, strings.TrimSpace(lines[1+i]))
@@ -68,8 +69,10 @@ func (t *Table) readMySQL() error {
 		t.each(func(r server.Record) {
 			t.Triggers = append(t.Triggers, Trigger{r["name"], r["event"] == "BEFORE INSERT", r["body"]})
 		},
-			`SELECT trigger_name AS name, CONCAT(action_timing, ' ', event_manipulation) AS event, action_statement AS body
-			FROM information_schema.triggers WHERE event_object_schema = ? AND event_object_table = ? ORDER BY 1`, schema, name),
+			`SELECT trigger_name AS name, CONCAT(action_timing, ' ', event_manipulation) AS event,
+				action_statement AS body
+			FROM information_schema.triggers WHERE event_object_schema = ? AND event_object_table = ? ORDER BY 1`,
+			schema, name),
 	)
 }
 
@@ -82,7 +85,9 @@ func (t *Table) readColumnLine(c *Column, line string) {
 	case !ok:
 		obstacle = fmt.Sprintf("its definition %q is not understood; alter it by hand", line)
 	case strings.Contains(attributes, `\`) && strings.Contains(t.mysql.sqlMode, "NO_BACKSLASH_ESCAPES"):
-		obstacle = "its definition has a backslash or a line break, which the mode NO_BACKSLASH_ESCAPES would change; alter it by hand"
+		obstacle = "its definition has a backslash or a line break, " +
+			"which the mode NO_BACKSLASH_ESCAPES would change; " +
+			"alter it by hand"
 	case c.Filler == table.Computed:
 		c.doubt("the expression that generates it")
 	}
@@ -108,7 +113,13 @@ func (t *Table) readLine(line, schema string) {
 	if m := keyLine.FindStringSubmatch(line); m != nil {
 		t.readKey(m[1], strings.Join(names(m[2]), ""), m[3])
 	} else if m := foreignKeyLine.FindStringSubmatch(line); m != nil {
-		key := &ForeignKey{Name: names(m[1])[0], Columns: names(m[2]), Parent: t.mysql.quote(qualify(schema, m[3])), ParentColumns: names(m[4]), Actions: m[5]}
+		key := &ForeignKey{
+			Name:          names(m[1])[0],
+			Columns:       names(m[2]),
+			Parent:        t.mysql.quote(qualify(schema, m[3])),
+			ParentColumns: names(m[4]),
+			Actions:       m[5],
+		}
 		for _, index := range t.indexes { // which come first
 			if index.sort == "" && slices.Equal(index.columns, key.Columns) {
 				key.Indexes = append(key.Indexes, index.name)
@@ -120,7 +131,8 @@ func (t *Table) readLine(line, schema string) {
 	} else if m := partitionLine.FindStringSubmatch(line); m != nil {
 		t.readPartitioning(m[1], m[2])
 	} else if strings.Contains(line, "FOREIGN KEY") && strings.HasPrefix(line, "  CONSTRAINT") {
-		t.Obstacles = append(t.Obstacles, fmt.Sprintf("the definition %q is not understood; alter the table by hand", strings.TrimSpace(line)))
+		t.Obstacles = append(t.Obstacles, fmt.Sprintf("the definition %q is not understood; "+
+			"alter the table by hand", strings.TrimSpace(line)))
 	} else if strings.HasPrefix(line, "  ") { // The table's options and partitions are not indented so.
 		t.readExpression(line, fmt.Sprintf("the definition %q", strings.TrimSpace(line)))
 	}

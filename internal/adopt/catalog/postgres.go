@@ -16,9 +16,11 @@ const postgresTree = `WITH RECURSIVE tree (oid, root) AS (
 	)`
 
 const (
-	postgresTables = postgresTree + ` SELECT root, nspname AS schema, relname AS name, relkind::text AS kind, reloftype <> 0 AS is_typed,
+	postgresTables = postgresTree +
+		` SELECT root, nspname AS schema, relname AS name, relkind::text AS kind, reloftype <> 0 AS is_typed,
 			relispartition AS is_partition, (SELECT count(*) > 1 FROM pg_inherits WHERE inhrelid = c.oid) AS has_parents
-		FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = relnamespace ORDER BY root DESC, 2, 3`
+		FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = relnamespace
+			ORDER BY root DESC, 2, 3`
 
 	postgresColumns = postgresTree + `, bases (attname, type, modifier) AS (
 			SELECT attname, atttypid, atttypmod FROM parts WHERE root
@@ -27,23 +29,30 @@ const (
 		SELECT a.attname AS name, attinhcount > 0 AS inherited, nspname AS collation_schema, collname AS collation_name,
 			CASE WHEN t.typtype = 'd' THEN (SELECT format_type(type, modifier) FROM bases b
 				JOIN pg_type bt ON bt.oid = type AND bt.typtype <> 'd' WHERE b.attname = a.attname) END AS base_type,
-			EXISTS (SELECT FROM parts p JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = p.attrelid AND objsubid = p.attnum
-				WHERE p.attname = a.attname AND refobjid = p.attrelid AND refobjsubid = 0 AND deptype = 'i') AS partitions,
-			EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = attrelid AND partstrat = 'r' AND attnum = ANY (partattrs)) AS ranged
+			EXISTS (SELECT FROM parts p JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = p.attrelid
+				AND objsubid = p.attnum
+				WHERE p.attname = a.attname AND refobjid = p.attrelid AND refobjsubid = 0
+					AND deptype = 'i') AS partitions,
+			EXISTS (SELECT FROM pg_partitioned_table
+				WHERE partrelid = attrelid AND partstrat = 'r' AND attnum = ANY (partattrs)) AS ranged
 		FROM parts a JOIN pg_type t ON t.oid = atttypid
-		LEFT JOIN pg_collation c ON c.oid = attcollation AND c.oid <> t.typcollation LEFT JOIN pg_namespace n ON n.oid = collnamespace
+		LEFT JOIN pg_collation c ON c.oid = attcollation AND c.oid <> t.typcollation
+			LEFT JOIN pg_namespace n ON n.oid = collnamespace
 		WHERE root`
 
 	// This lists all that depends on a column, and says of what sort each is. An empty sort is not understood.
 	// Postgres rebuilds a plain one by itself. It parses an expression again, which may fail or mean something else.
-	postgresDependents = postgresTree + ` SELECT DISTINCT attname AS name, pg_describe_object(classid, objid, objsubid) AS object,
+	postgresDependents = postgresTree +
+		` SELECT DISTINCT attname AS name, pg_describe_object(classid, objid, objsubid) AS object,
 			CASE WHEN k.contype IN ('p', 'u', 'f', 'n') OR c.relkind = 'S' OR 'e' <> ALL (s.stxkind) THEN 'plain'
 				WHEN d.adnum = attnum THEN 'default'
 				WHEN d.oid IS NOT NULL OR objsubid > 0 THEN 'computed'
 				WHEN k.contype = 'c' OR amname IN ('btree', 'hash', 'brin') AND NOT EXISTS (SELECT FROM pg_opclass o
-					WHERE o.oid = ANY (indclass) AND NOT opcdefault AND opcintype IN ('int2'::regtype, 'int4'::regtype)) THEN 'expression'
+					WHERE o.oid = ANY (indclass) AND NOT opcdefault AND opcintype IN ('int2'::regtype, 'int4'::regtype))
+						THEN 'expression'
 			END AS sort,
-			coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(conbin, conrelid), pg_get_expr(indexprs, indrelid)) AS expression,
+			coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(conbin, conrelid), pg_get_expr(indexprs,
+				indrelid)) AS expression,
 			pg_get_expr(indpred, indrelid) AS predicate
 		FROM parts JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum
 		LEFT JOIN pg_constraint k ON classid = 'pg_constraint'::regclass AND k.oid = objid
@@ -55,7 +64,8 @@ const (
 
 	// These are the columns and types that are made of whole rows.
 	postgresRowUsers = postgresTree + ` SELECT DISTINCT pg_describe_object(classid, objid, objsubid) AS object
-		FROM tree JOIN pg_type t ON typrelid = tree.oid JOIN pg_depend ON refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, typarray)
+		FROM tree JOIN pg_type t ON typrelid = tree.oid
+			JOIN pg_depend ON refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, typarray)
 		WHERE deptype = 'n' AND classid IN ('pg_class'::regclass, 'pg_type'::regclass) ORDER BY 1`
 
 	postgresPublications = postgresTree + ` SELECT DISTINCT pubname AS name
@@ -66,20 +76,25 @@ const (
 	// string, refers to. So those are searched, unless their own schema has another sequence of that name.
 	postgresSequenceUsers = postgresTree + `, owned AS (
 			SELECT attname, s.oid, s.relname FROM parts
-			JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i'
+			JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum
+				AND deptype = 'i'
 			JOIN pg_class s ON classid = 'pg_class'::regclass AND s.oid = objid AND s.relkind = 'S'
 		), code (class, oid, schema, text) AS (
 			SELECT 'pg_proc'::regclass, oid, pronamespace, prosrc FROM pg_proc
-			UNION ALL SELECT 'pg_attrdef'::regclass, d.oid, relnamespace, pg_get_expr(adbin, adrelid) FROM pg_attrdef d JOIN pg_class c ON c.oid = adrelid
+			UNION ALL SELECT 'pg_attrdef'::regclass, d.oid, relnamespace, pg_get_expr(adbin, adrelid) FROM pg_attrdef d
+				JOIN pg_class c ON c.oid = adrelid
 		)
 		SELECT attname AS name, pg_describe_object(classid, objid, objsubid) AS object
 			FROM owned JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = owned.oid AND deptype = 'n'
-		UNION SELECT attname, pg_describe_object(class, code.oid, 0) FROM owned JOIN code ON strpos(lower(text), lower(relname)) > 0
-			WHERE NOT EXISTS (SELECT FROM pg_class other WHERE other.relname = owned.relname AND relnamespace = schema AND other.oid <> owned.oid)
+		UNION SELECT attname, pg_describe_object(class, code.oid, 0) FROM owned
+			JOIN code ON strpos(lower(text), lower(relname)) > 0
+			WHERE NOT EXISTS (SELECT FROM pg_class other
+				WHERE other.relname = owned.relname AND relnamespace = schema AND other.oid <> owned.oid)
 		ORDER BY 1, 2`
 
 	// A partition's copy of its parent's constraint has a conparentid.
-	postgresForeignKeys = `SELECT conname AS name, nspname AS schema, relname AS parent, a.attname AS own, p.attname AS theirs
+	postgresForeignKeys = `SELECT conname AS name, nspname AS schema, relname AS parent, a.attname AS own,
+		p.attname AS theirs
 		FROM pg_constraint JOIN pg_class c ON c.oid = confrelid JOIN pg_namespace n ON n.oid = relnamespace
 		CROSS JOIN generate_subscripts(conkey, 1) i
 		JOIN pg_attribute a ON a.attrelid = conrelid AND a.attnum = conkey[i]
@@ -104,15 +119,19 @@ func (t *Table) readPostgres() error {
 		t.eachOfColumn(t.readPostgresColumn, postgresColumns, name),
 		t.eachOfColumn(readPostgresDependent, postgresDependents, name),
 		t.eachOfColumn(func(c *Column, r server.Record) {
-			c.FillerObstacles = append(c.FillerObstacles, r["object"]+" uses the sequence of its identity, which would go with that; give it another")
+			c.FillerObstacles = append(c.FillerObstacles,
+				r["object"]+" uses the sequence of its identity, which would go with that; give it another")
 		}, postgresSequenceUsers, name),
 		t.each(func(r server.Record) { t.blockTypes(dependent(r["object"])) }, postgresRowUsers, name),
 		t.each(func(r server.Record) {
-			t.blockTypes("the publication " + r["name"] + " sends its rows to subscribers, which would keep the old type and stop; " +
+			t.blockTypes("the publication " + r["name"] +
+				" sends its rows to subscribers, which would keep the old type and stop; " +
 				"change the type by hand, first on each subscriber and then here")
 		}, postgresPublications, name),
 		t.each(t.readPostgresKeyPart, postgresForeignKeys, name),
-		t.each(func(r server.Record) { t.Children = append(t.Children, server.Postgres.Quote(r["schema"], r["name"])) }, postgresChildren, name),
+		t.each(func(r server.Record) {
+			t.Children = append(t.Children, server.Postgres.Quote(r["schema"], r["name"]))
+		}, postgresChildren, name),
 		t.each(func(r server.Record) {
 			t.Triggers = append(t.Triggers, Trigger{r["name"], r["is_before_insert"] == "true", r["body"]})
 		}, postgresTriggers, name),
@@ -140,7 +159,8 @@ func (t *Table) readPostgresTable(r server.Record) {
 	if r["root"] != "true" {
 		t.Heirs = append(t.Heirs, name)
 		if !isStored || r["has_parents"] == "true" {
-			t.blockTypes("its heir " + name + " has other parents too, or is kept elsewhere; alter those tables by hand")
+			t.blockTypes("its heir " + name + " has other parents too, or is kept elsewhere; " +
+				"alter those tables by hand")
 		}
 		return
 	}
@@ -196,7 +216,8 @@ func readPostgresDependent(c *Column, r server.Record) {
 
 func (t *Table) readPostgresKeyPart(r server.Record) {
 	if n := len(t.ForeignKeys); n == 0 || t.ForeignKeys[n-1].Name != r["name"] {
-		t.ForeignKeys = append(t.ForeignKeys, &ForeignKey{Name: r["name"], Parent: server.Postgres.Quote(r["schema"], r["parent"])})
+		t.ForeignKeys = append(t.ForeignKeys,
+			&ForeignKey{Name: r["name"], Parent: server.Postgres.Quote(r["schema"], r["parent"])})
 	}
 	key := t.ForeignKeys[len(t.ForeignKeys)-1]
 	key.Columns, key.ParentColumns = append(key.Columns, r["own"]), append(key.ParentColumns, r["theirs"])

@@ -17,5 +17,6 @@ func (t *Table) readSQLite() error {
 		if m != nil && m[1] == "" && strings.EqualFold(m[2][:6], "INSERT") {
 			t.Triggers = append(t.Triggers, Trigger{Name: r["name"], IsBeforeInsert: true})
 		}
-	}, "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY name", t.BareName)
+	}, "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' "+
+		"AND tbl_name = ? COLLATE NOCASE ORDER BY name", t.BareName)
 }

@@ -67,11 +67,13 @@ func (g *Graph) Plan(s *server.Server, narrow, filled []Column) (plan Plan, err 
 		err = cmp.Or(beforeErr, afterErr)
 	}
 	if len(p.types) > 0 {
-		plan.Before.Notes = append(plan.Before.Notes, "if the old code has narrow fields, keep it from calling AutoMigrate, which would narrow these columns again")
+		plan.Before.Notes = append(plan.Before.Notes, "if the old code has narrow fields, "+
+			"keep it from calling AutoMigrate, which would narrow these columns again")
 	}
 	if len(p.after) > 0 {
 		plan.After.Notes = append(plan.After.Notes,
-			"from then on, every INSERT must give an id; gormid gives none to raw SQL, to a map with no Model, or on a handle without the plugin")
+			"from then on, every INSERT must give an id; "+
+				"gormid gives none to raw SQL, to a map with no Model, or on a handle without the plugin")
 	}
 	return plan, err
 }
@@ -148,7 +150,8 @@ func (p *planner) allows(c Column, group []Column, obstaclesOf func(Column) []st
 		}
 		for _, obstacle := range slices.Concat(ofTable, obstaclesOf(other)) {
 			if other != c {
-				obstacle = fmt.Sprintf("a foreign key ties it to column %s of %s, where %s", other.Name, other.Table.Name, obstacle)
+				obstacle = fmt.Sprintf("a foreign key ties it to column %s of %s, where %s",
+					other.Name, other.Table.Name, obstacle)
 			}
 			p.skipped = append(p.skipped, Skip{c, obstacle})
 		}

@@ -25,7 +25,11 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 	if len(changes) == 0 {
 		return stage, nil
 	}
-	w := mysqlWriter{modify: map[*catalog.Table][]string{}, dropped: map[*catalog.Table][]link{}, visited: map[*catalog.Table]bool{}}
+	w := mysqlWriter{
+		modify:  map[*catalog.Table][]string{},
+		dropped: map[*catalog.Table][]link{},
+		visited: map[*catalog.Table]bool{},
+	}
 	tables := tablesOf(changes)
 	for _, c := range changes {
 		if c.Filler == table.NextVal && c.newFiller == table.None { // a MariaDB sequence, which no column owns
@@ -49,7 +53,8 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 	for _, t := range tables {
 		var drops []string
 		for _, l := range w.dropped[t] {
-			drops, paused = append(drops, "DROP FOREIGN KEY "+quote(l.key.Name)), list.Add(paused, l.parent.Table.Name, t.Name)
+			drops = append(drops, "DROP FOREIGN KEY "+quote(l.key.Name))
+			paused = list.Add(paused, l.parent.Table.Name, t.Name)
 		}
 		w.write(t, drops)
 	}
@@ -60,11 +65,16 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 		w.write(t, w.restore(t))
 	}
 
-	stage = Stage{w.statements, []string{"a statement with MODIFY or ADD CONSTRAINT copies its table, and blocks writes to it until it ends; reads go on"}}
+	stage = Stage{
+		w.statements, []string{"a statement with MODIFY or ADD CONSTRAINT copies its table, " +
+			"and blocks writes to it until it ends; reads go on"},
+	}
 	if paused != nil {
 		stage.Notes = append(stage.Notes,
-			"foreign keys are dropped and added again; from the first statement to the last, pause all writes to "+strings.Join(paused, ", "),
-			"save this list before you run it; if a statement fails, mend the cause and go on from there, since a new report would not know the dropped keys")
+			"foreign keys are dropped and added again; from the first statement to the last, pause all writes to "+
+				strings.Join(paused, ", "),
+			"save this list before you run it; if a statement fails, mend the cause and go on from there, "+
+				"since a new report would not know the dropped keys")
 	}
 	return stage, nil
 }

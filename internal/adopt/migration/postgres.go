@@ -35,9 +35,11 @@ func postgresBefore(changes []change) (stage Stage) {
 	// A new type drops the column's statistics.
 	stage.Statements = append(stage.Statements, "ANALYZE "+strings.Join(retyped, ", "))
 	stage.Notes = []string{
-		"a change of an integer type rewrites the table; until it ends, it blocks reads and writes of that table, and of those that a foreign key ties to it",
+		"a change of an integer type rewrites the table; " +
+			"until it ends, it blocks reads and writes of that table, and of those that a foreign key ties to it",
 		`statements that were prepared earlier then fail, as with "cached plan must not change result type"; ` +
-			"pgx's own do so once on each connection, but restart each process that uses GORM's PrepareStmt or prepares its own",
+			"pgx's own do so once on each connection, " +
+			"but restart each process that uses GORM's PrepareStmt or prepares its own",
 	}
 	return stage
 }
@@ -58,7 +60,9 @@ func postgresAfter(changes []change) (stage Stage) {
 			target = "ONLY " + target
 		}
 		stage.Statements = append(stage.Statements, alter(target, clauses[t]))
-		stage.Notes = []string{"no table is rewritten, but each statement waits for the open transactions on its table, and blocks its reads and writes meanwhile"}
+		stage.Notes = []string{"no table is rewritten, " +
+			"but each statement waits for the open transactions on its table, " +
+			"and blocks its reads and writes meanwhile"}
 	}
 	return stage
 }

@@ -25,7 +25,8 @@ func startGroup(ctx context.Context) (_ group, err error) {
 	}()
 	for id := 1; id <= 2 && ctx.Err() == nil; id++ {
 		member, err := servers.Start("mysql", fmt.Sprint("--server-id=", id), "--report-host=127.0.0.1",
-			"--log-bin=binlog", "--sync-binlog=0", "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--performance-schema=ON",
+			"--log-bin=binlog", "--sync-binlog=0", "--gtid-mode=ON",
+			"--enforce-gtid-consistency=ON", "--performance-schema=ON",
 			"--plugin-load-add=group_replication.so", "--group-replication-start-on-boot=OFF",
 			"--group-replication-group-name=00000000-0000-4000-8000-000000000001",
 			"--group-replication-single-primary-mode=OFF", "--group-replication-enforce-update-everywhere-checks=ON",
@@ -70,7 +71,8 @@ func join(ctx context.Context, member, seed *servers.Server) error {
 		}
 	}
 	for online := false; !online; time.Sleep(100 * time.Millisecond) {
-		if err := db.QueryRowContext(ctx, `SELECT count(*) = 1 AND NOT @@read_only FROM performance_schema.replication_group_members
+		if err := db.QueryRowContext(ctx,
+			`SELECT count(*) = 1 AND NOT @@read_only FROM performance_schema.replication_group_members
 			WHERE member_id = @@server_uuid AND member_state = 'ONLINE'`).Scan(&online); err != nil {
 			return fmt.Errorf("waiting for %s to come online: %w", own.Addr, err)
 		}

@@ -55,7 +55,8 @@ func startVitess(ctx context.Context, schemaDir string) (_ *vitess, err error) {
 		return nil, err
 	}
 	defer log.Close()
-	if err := errors.Join(os.CopyFS(schema, os.DirFS(schemaDir)), os.WriteFile(cnf, []byte(vitessCnf), 0o644)); err != nil {
+	if err := errors.Join(os.CopyFS(schema, os.DirFS(schemaDir)),
+		os.WriteFile(cnf, []byte(vitessCnf), 0o644)); err != nil {
 		return nil, err
 	}
 	port, err := freePorts(4)

@@ -34,7 +34,9 @@ func (m *Memory) Prepare(context.Context) error { return nil }
 func (m *Memory) Read(_ context.Context, first, last int64) (lease.Snapshot, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	rows := slices.DeleteFunc(slices.Clone(m.rows), func(r lease.Row) bool { return r.Node >= 0 && (r.Node < first || r.Node > last) })
+	rows := slices.DeleteFunc(slices.Clone(m.rows), func(r lease.Row) bool {
+		return r.Node >= 0 && (r.Node < first || r.Node > last)
+	})
 	return lease.Snapshot{Mark: m.mark(), Rows: rows, Started: m.starts}, nil
 }
 

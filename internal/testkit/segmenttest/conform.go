@@ -26,7 +26,8 @@ func Conform(t *testing.T, open func() segment.Store) {
 
 	t.Run("counters start at 1, are dense, and outlive a store", func(t *testing.T) {
 		for _, name := range []string{"a", "b", "発注 '\"?", strings.Repeat("é", 128)} {
-			check.Equal(t, []int64{reserve(t, s, name, 2000), reserve(t, s, name, 1), reserve(t, open(), name, 5)}, []int64{1, 2001, 2002})
+			check.Equal(t, []int64{reserve(t, s, name, 2000), reserve(t, s, name, 1), reserve(t, open(), name, 5)},
+				[]int64{1, 2001, 2002})
 		}
 	})
 	t.Run("concurrent grants never overlap", func(t *testing.T) {

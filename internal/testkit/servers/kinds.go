@@ -39,7 +39,8 @@ var kinds = map[string]kind{
 		prepare: preparePgBouncer, driver: "pgx", crash: syscall.SIGKILL, refusesRoot: true,
 	},
 	"pgpool": { // see Pair.StartPgpool
-		dsn: "postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable", driver: "pgx", crash: syscall.SIGQUIT, refusesRoot: true,
+		dsn:    "postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable",
+		driver: "pgx", crash: syscall.SIGQUIT, refusesRoot: true,
 	},
 	"redis": {dsn: "redis://127.0.0.1:%s", prepare: prepareRedis, crash: syscall.SIGKILL},
 }
@@ -67,7 +68,8 @@ func mysqlMessages() string { return "--lc-messages-dir=" + Tool("mysql", "../sh
 
 func prepareMySQL(s *Server, port string) ([]string, error) {
 	return mysqlArgs(s, port),
-		s.run(s.program, append(mysqldArgs(s), "--initialize-insecure", "--innodb-flush-method=nosync", mysqlMessages())...)
+		s.run(s.program, append(mysqldArgs(s), "--initialize-insecure",
+			"--innodb-flush-method=nosync", mysqlMessages())...)
 }
 
 func prepareMariaDB(s *Server, port string) ([]string, error) {
@@ -82,7 +84,8 @@ func postgresArgs(port string) []string {
 
 func preparePostgres(s *Server, port string) ([]string, error) {
 	return postgresArgs(port),
-		s.run(Tool("postgres", "initdb"), "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+		s.run(Tool("postgres", "initdb"), "-D", "data", "-U", "postgres",
+			"-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 }
 
 // preparePgBouncer puts a transaction-mode pool before the tests' Postgres.
@@ -91,7 +94,8 @@ func preparePgBouncer(s *Server, port string) ([]string, error) {
 	if err != nil || u.Port() == "" {
 		return nil, errors.New("GORMID_TEST_POSTGRES must be a URL with a port")
 	}
-	target := fmt.Sprintf("host=%s port=%s dbname=%s user=%s", u.Hostname(), u.Port(), strings.TrimPrefix(u.Path, "/"), u.User.Username())
+	target := fmt.Sprintf("host=%s port=%s dbname=%s user=%s",
+		u.Hostname(), u.Port(), strings.TrimPrefix(u.Path, "/"), u.User.Username())
 	if password, ok := u.User.Password(); ok {
 		target += " password='" + strings.ReplaceAll(password, "'", "''") + "'"
 	}
@@ -101,7 +105,9 @@ func preparePgBouncer(s *Server, port string) ([]string, error) {
 }
 
 func prepareRedis(_ *Server, port string) ([]string, error) {
-	return []string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", "yes", "--appendfsync", "always"}, nil
+	return []string{
+		"--bind", "127.0.0.1", "--port", port, "--save", "", "--appendonly", "yes", "--appendfsync", "always",
+	}, nil
 }
 
 func (s *Server) ping() error {

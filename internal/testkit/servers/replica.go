@@ -31,7 +31,8 @@ func StartPair(name string, standbyFlags ...string) (_ *Pair, err error) {
 			return nil, err
 		}
 		p.Replica, err = start(name, func(s *Server, port string) ([]string, error) {
-			return postgresArgs(port), s.run(Tool(name, "pg_basebackup"), "-d", p.Primary.DSN, "-D", "data", "-R", "-c", "fast", "--no-sync")
+			return postgresArgs(port), s.run(Tool(name, "pg_basebackup"), "-d",
+				p.Primary.DSN, "-D", "data", "-R", "-c", "fast", "--no-sync")
 		}, standbyFlags...)
 		return p, err
 	}
@@ -44,7 +45,8 @@ func StartPair(name string, standbyFlags ...string) (_ *Pair, err error) {
 		p.Replica, err = start(name, func(s *Server, port string) ([]string, error) {
 			data := filepath.Join(s.dir, "data")
 			// Without auto.cnf, the copy gets a server_uuid of its own.
-			return mysqlArgs(s, port), errors.Join(os.CopyFS(data, os.DirFS(filepath.Join(primary.dir, "data"))), os.Remove(filepath.Join(data, "auto.cnf")))
+			return mysqlArgs(s, port), errors.Join(os.CopyFS(data, os.DirFS(filepath.Join(primary.dir, "data"))),
+				os.Remove(filepath.Join(data, "auto.cnf")))
 		}, "--server-id=2")
 		return args, err
 	}, "--log-bin=binlog", "--sync-binlog=0", "--server-id=1")
@@ -52,7 +54,8 @@ func StartPair(name string, standbyFlags ...string) (_ *Pair, err error) {
 		return nil, err
 	}
 	return p, p.Replica.exec("SET GLOBAL super_read_only = ON",
-		"CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = "+p.Primary.port+", SOURCE_USER = 'root', GET_SOURCE_PUBLIC_KEY = 1",
+		"CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = "+
+			p.Primary.port+", SOURCE_USER = 'root', GET_SOURCE_PUBLIC_KEY = 1",
 		"START REPLICA")
 }
 
@@ -80,7 +83,9 @@ func (p *Pair) StartPgpool() (*Server, error) {
 			load_balance_mode = on
 			write_function_list = 'nextval,setval'
 			`, port, s.dir, p.Primary.port, p.Replica.port)
-		return []string{"-n", "-f", s.dir + "/pgpool.conf", "-F", os.DevNull}, os.WriteFile(filepath.Join(s.dir, "pgpool.conf"), []byte(config), 0o644)
+		return []string{
+			"-n", "-f", s.dir + "/pgpool.conf", "-F", os.DevNull,
+		}, os.WriteFile(filepath.Join(s.dir, "pgpool.conf"), []byte(config), 0o644)
 	})
 }
 

@@ -76,7 +76,11 @@ func New(t testing.TB, kind string) DB {
 	t.Helper()
 	if kind == "sqlite" {
 		file := filepath.Join(t.TempDir(), "test.db")
-		return DB{Kind: kind, Driver: "sqlite", DSN: file + "?_pragma=busy_timeout(20000)&_pragma=synchronous(off)&_txlock=immediate"}
+		return DB{
+			Kind:   kind,
+			Driver: "sqlite",
+			DSN:    file + "?_pragma=busy_timeout(20000)&_pragma=synchronous(off)&_txlock=immediate",
+		}
 	}
 	return NewOn(t, kind, Env(t, kind))
 }
@@ -203,7 +207,8 @@ func (d DB) Restricted(t testing.TB) DB {
 	t.Helper()
 	admin, role := d.SQL(t), d.Schema[:30]
 	if d.IsMySQL() {
-		Exec(t, admin, "CREATE USER "+role+" IDENTIFIED BY 'secret'", "GRANT SELECT, INSERT, UPDATE ON "+d.Schema+".* TO "+role)
+		Exec(t, admin, "CREATE USER "+role+" IDENTIFIED BY 'secret'",
+			"GRANT SELECT, INSERT, UPDATE ON "+d.Schema+".* TO "+role)
 		t.Cleanup(func() { Exec(t, admin, "DROP USER "+role) })
 		d.DSN = role + ":secret" + d.DSN[strings.LastIndex(d.DSN, "@"):]
 		return d

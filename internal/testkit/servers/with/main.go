@@ -29,7 +29,8 @@ func main() {
 }
 
 func run(command string, args []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt,
+		syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 
 	// Whatever an interrupted test leaves behind is in this folder. Postgres
@@ -54,7 +55,8 @@ func run(command string, args []string) error {
 				return err
 			}
 			fmt.Fprintf(os.Stderr, "\n!!! %s IS NOT TESTED: %v\n\n", strings.ToUpper(kind), err)
-			defer fmt.Fprintf(os.Stderr, "!!! %s WAS NOT TESTED; set %s to a DSN to test it\n", strings.ToUpper(kind), variable)
+			defer fmt.Fprintf(os.Stderr, "!!! %s WAS NOT TESTED; "+
+				"set %s to a DSN to test it\n", strings.ToUpper(kind), variable)
 			continue
 		}
 		defer server.Stop()

@@ -41,7 +41,12 @@ type Record struct {
 
 func main() {
 	ctx, name := context.Background(), os.Args[1]
-	open := map[string]func(string) gorm.Dialector{"sqlite": sqlite.Open, "mysql": mysql.Open, "mariadb": mysql.Open, "postgres": postgres.Open}
+	open := map[string]func(string) gorm.Dialector{
+		"sqlite":   sqlite.Open,
+		"mysql":    mysql.Open,
+		"mariadb":  mysql.Open,
+		"postgres": postgres.Open,
+	}
 	db := must(gorm.Open(open[name](os.Args[2])))
 	pool := must(db.DB())
 

@@ -41,14 +41,20 @@ type Record struct {
 
 func main() {
 	ctx, name := context.Background(), os.Args[1]
-	open := map[string]func(string) gorm.Dialector{"sqlite": sqlite.Open, "mysql": mysql.Open, "mariadb": mysql.Open, "postgres": postgres.Open}
+	open := map[string]func(string) gorm.Dialector{
+		"sqlite":   sqlite.Open,
+		"mysql":    mysql.Open,
+		"mariadb":  mysql.Open,
+		"postgres": postgres.Open,
+	}
 	db := must(gorm.Open(open[name](os.Args[2])))
 	pool := must(db.DB())
 
 	// Node 0 stays held for 40 years, and node 1 is given back.
 	held := must(snowflake.Lease(ctx, pool, snowflake.LeaseConfig{Nodes: 1, Window: 40 * 365 * 24 * time.Hour}))
 	given := must(snowflake.Lease(ctx, pool, snowflake.LeaseConfig{Nodes: 2}))
-	counters := segment.New(must(segment.SQL(ctx, pool, segment.SQLConfig{FailoverGap: 1000})), segment.Config{Strict: true})
+	counters := segment.New(must(segment.SQL(ctx, pool, segment.SQLConfig{FailoverGap: 1000})),
+		segment.Config{Strict: true})
 
 	records := make([]Record, 2)
 	records[1].Parent = &types.UUID{0, '\'', '?', 15: 1}
@@ -60,7 +66,9 @@ func main() {
 
 	// Each key with its shard out of 10, as text and as each type that can hold it.
 	shards := map[string][]int{}
-	for _, text := range []string{"7", "-13", "2136494399796806441", "acme", "007", "01a2adf6-5cd3-7e30-a162-43907d2300da"} {
+	for _, text := range []string{
+		"7", "-13", "2136494399796806441", "acme", "007", "01a2adf6-5cd3-7e30-a162-43907d2300da",
+	} {
 		keys := []any{text}
 		if id, err := types.ParseID(text); err == nil {
 			keys = append(keys, id, opaque.ID[kind](id))

@@ -29,14 +29,24 @@ type Bill struct {
 }
 
 func main() {
-	open := map[string]func(string) gorm.Dialector{"sqlite": sqlite.Open, "mysql": mysql.Open, "mariadb": mysql.Open, "postgres": postgres.Open}
+	open := map[string]func(string) gorm.Dialector{
+		"sqlite":   sqlite.Open,
+		"mysql":    mysql.Open,
+		"mariadb":  mysql.Open,
+		"postgres": postgres.Open,
+	}
 	db, err := gorm.Open(open[os.Args[1]](os.Args[2]))
 	if err != nil {
 		log.Fatal(err)
 	}
 	// The second row is deleted, so that only the counters know of its numbers.
-	bill := Bill{Tenant: "a,b=100%", ShopID: types.UUID{1, 15: 2}, IssuedAt: time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)}
-	if err := errors.Join(db.Use(gormid.New(gormid.Config{DisableSnowflake: true})), db.AutoMigrate(&gormid.Series{}, &Bill{}),
+	bill := Bill{
+		Tenant:   "a,b=100%",
+		ShopID:   types.UUID{1, 15: 2},
+		IssuedAt: time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
+	}
+	if err := errors.Join(db.Use(gormid.New(gormid.Config{DisableSnowflake: true})),
+		db.AutoMigrate(&gormid.Series{}, &Bill{}),
 		db.Create([]Bill{bill, bill}).Error, db.Delete(&Bill{}, 2).Error); err != nil {
 		log.Fatal(err)
 	}

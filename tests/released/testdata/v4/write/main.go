@@ -29,7 +29,8 @@ func must[T any](value T, err error) T {
 func main() {
 	ctx, db := context.Background(), must(sql.Open("pgx", os.Args[1]))
 	store := must(segment.SQL(ctx, db, segment.SQLConfig{}))
-	must(db.Exec("INSERT INTO leaf_alloc (biz_tag, step, description) VALUES ('noted', 1, 'for orders'), ('full', 1, repeat('x', 256))"))
+	must(db.Exec("INSERT INTO leaf_alloc (biz_tag, step, description) VALUES ('noted', " +
+		"1, 'for orders'), ('full', 1, repeat('x', 256))"))
 	for _, names := range [][]string{{"noted", "full", "idle"}, {"noted", "full"}} { // The second round follows a loss.
 		for _, name := range names {
 			must(store.Reserve(ctx, name, 10))
