@@ -41,8 +41,8 @@ func filterOf(stmt *gorm.Statement, s *server.Server) filter {
 	}
 	f.hasModel = idfield.IsAdapted(stmt.Schema) || len(stmt.Joins) > 0
 	if len(stmt.BuildClauses) > 0 && stmt.BuildClauses[0] == "INSERT" && !idfield.HoldsMaps(stmt) {
-		conflict, _ := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict)
-		f.hasRows = len(conflict.Where.Exprs) == 0 && !slices.ContainsFunc(conflict.DoUpdates, hasArguments)
+		conflict, isUpsert := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict)
+		f.hasRows = !isUpsert || len(conflict.Where.Exprs) == 0 && !slices.ContainsFunc(conflict.DoUpdates, hasArguments)
 	}
 	return f
 }

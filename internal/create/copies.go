@@ -41,8 +41,7 @@ func (s *statement) runsHooks() bool {
 // in which two rows may rightly share an id.
 func watchHooks(runHooks func(*gorm.DB)) func(*gorm.DB) {
 	return func(db *gorm.DB) {
-		s := stateOf(db)
-		if s != nil && s.runsHooks() && s.model.key >= 0 && !idfield.IsSharded(db) {
+		if s := stateOf(db); s != nil && s.runsHooks() && s.model.key >= 0 && !idfield.IsSharded(db) {
 			s.inHooks = inHooks{table: table.NameOf(db), tx: table.Transaction(db)}
 			s.model.hooking.enter(s)
 			defer s.model.hooking.leave(s)

@@ -62,6 +62,9 @@ func (r *Rows) countStructs() error {
 	}
 	t, model := r.structs.Type(), r.stmt.Schema.ModelType
 	r.len = 1
+	if t == model {
+		return nil
+	}
 	if r.IsList() {
 		t, r.len = t.Elem(), r.structs.Len()
 	}
