@@ -1,5 +1,5 @@
 // Package gormid is a GORM plugin that fills tagged fields with snowflake ids,
-// ordered UUIDs or dense counters when rows are created.
+// ordered UUIDs, counters or invoice numbers when rows are created.
 //
 //	type Order struct {
 //		ID     types.ID   `gorm:"primaryKey;snowflake"`

@@ -8,7 +8,7 @@
 //	}
 //	counters := segment.New(store, segment.Config{})
 //	defer counters.Close()
-//	number, err := counters.Next(ctx, "invoices")
+//	number, err := counters.Next(ctx, "tickets")
 //
 // # Blocks
 //

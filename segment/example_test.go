@@ -27,12 +27,12 @@ func Example() {
 	counters := segment.New(store, segment.Config{})
 	defer counters.Close()
 
-	// The old system's last invoice was number 5000.
-	if err := counters.Advance(ctx, "invoices", 5000); err != nil {
+	// The old system's last ticket was number 5000.
+	if err := counters.Advance(ctx, "tickets", 5000); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(counters.Next(ctx, "invoices"))
-	fmt.Println(counters.Next(ctx, "invoices"))
+	fmt.Println(counters.Next(ctx, "tickets"))
+	fmt.Println(counters.Next(ctx, "tickets"))
 	// Output:
 	// 5001 <nil>
 	// 5002 <nil>

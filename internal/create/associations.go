@@ -27,7 +27,9 @@ type parent struct {
 
 const parentState carry.Inherited[parent] = "gormid:parent"
 
-// beforeAssociations makes the statement known as a parent, in the rare case that this matters.
+// beforeAssociations tells the saves of associations what GORM does not pass on to them: the
+// statement's conditions, Unscoped and SkipReadBack. Most statements have none of those, and hand down
+// nothing.
 func beforeAssociations(db *gorm.DB) {
 	if db.Statement.Schema == nil {
 		return
@@ -93,7 +95,8 @@ func (s *statement) isJoinOfParent() bool {
 	})
 }
 
-// skipsReadBack also holds for the join rows of a parent that has the setting.
+// skipsReadBack reports whether the caller used SkipReadBack. The rows of a join table get that
+// setting from their parent.
 func (s *statement) skipsReadBack() bool {
 	_, skips := s.db.Get(SkipSetting)
 	return skips || s.parent.skipsReadBack && s.isJoinOfParent()

@@ -18,7 +18,8 @@ import (
 	"github.com/gormid/gormid/internal/upsert"
 )
 
-// finish is the one way out. GORM runs every callback, also after an error.
+// finish ends a Create: it reads back stored rows, settles the numbers, and puts the statement back as
+// it was. Every Create gets here, because GORM runs all callbacks even after an error.
 func (s *statement) finish() {
 	if s == nil {
 		return
@@ -54,7 +55,8 @@ func (s *statement) finish() {
 	s.retypeMapKeys()
 }
 
-// isUpsertToCaller is false of a plain Create and its associations, which remember nothing.
+// isUpsertToCaller reports whether the caller asked for an upsert. GORM also saves associations with
+// upserts, but those update no tagged column unless FullSaveAssociations is set.
 func (s *statement) isUpsertToCaller() bool {
 	return upsert.Is(s.db.Statement) && (!s.isAssociation || s.db.FullSaveAssociations)
 }
@@ -100,7 +102,8 @@ func isRefusal(err error) bool {
 		slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
-// clearGenerated leaves no id in the caller's rows for a later Updates or First to use.
+// clearGenerated zeroes the ids of rows that were not stored. Otherwise a later Updates could write
+// such an id over a stored key, or First could look for it.
 func (s *statement) clearGenerated() {
 	for k := range s.columns {
 		c := &s.columns[k]
@@ -131,7 +134,8 @@ func (s *statement) isCopiedByHook(c *model.Cells, i int) bool {
 	})
 }
 
-// noteGenerated keeps a later UpdateAll from taking this call's values for the caller's own.
+// noteGenerated makes a note of the values that this call generated. If the caller retries with the
+// same struct, UpdateAll must not take them for values that the caller chose.
 func (s *statement) noteGenerated() {
 	for k := range s.columns {
 		c := &s.columns[k]
@@ -144,7 +148,8 @@ func (s *statement) noteGenerated() {
 	}
 }
 
-// rememberUnlessCommitted runs the notes, or leaves them for GORM's own commit to decide on.
+// rememberUnlessCommitted remembers the noted values if their rows may not be stored. Where GORM is
+// yet to commit, it leaves that decision to afterCommit.
 func (s *statement) rememberUnlessCommitted() {
 	db := s.db
 	switch {
@@ -177,7 +182,8 @@ func afterCommit(db *gorm.DB) {
 	}
 }
 
-// reviseTable forgets a description that a failed INSERT casts doubt on.
+// reviseTable forgets the table's description if the INSERT failed on a name, since the table may have
+// changed.
 func (s *statement) reviseTable(insertErr error) {
 	if insertErr != nil && s.reachedInsert && (!s.table.IsKnown() || server.IsMisnamed(insertErr)) {
 		s.model.tables.Forget(s.db)

@@ -125,7 +125,8 @@ func fitsText(text string, t table.Type) bool {
 	return err == nil
 }
 
-// describe does not show the value, which may be a secret.
+// describe says what sort of value a field has, for an error. It does not show the value, which may be
+// a secret.
 func (h Holder) describe(value reflect.Value) string {
 	switch {
 	case value.CanInt():

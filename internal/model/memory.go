@@ -40,7 +40,8 @@ func (c *Cells) keyText(i int) (text string) {
 	return text
 }
 
-// isOneOfAKind is false for a user's Func, which may give many rows one value.
+// isOneOfAKind reports whether each generated value of the column is new. A user's Func may give many
+// rows one value.
 func (c *Cells) isOneOfAKind() bool { return c.Tag != "" }
 
 // PlainText spells a value for use as a key. It calls no method of an id, which may be slow or need a codec.

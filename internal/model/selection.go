@@ -14,7 +14,7 @@ type Selection struct {
 	restricted bool
 }
 
-// SelectionOf is for an INSERT.
+// SelectionOf reads the Select and Omit of an INSERT.
 func SelectionOf(stmt *gorm.Statement) (s Selection) {
 	if len(stmt.Selects)+len(stmt.Omits) > 0 {
 		s.named, s.restricted = stmt.SelectAndOmitColumns(true, false)
@@ -22,7 +22,7 @@ func SelectionOf(stmt *gorm.Statement) (s Selection) {
 	return s
 }
 
-// UpdateSelectionOf is for an UPDATE.
+// UpdateSelectionOf reads the Select and Omit of an UPDATE.
 func UpdateSelectionOf(stmt *gorm.Statement) (s Selection) {
 	s.named, s.restricted = stmt.SelectAndOmitColumns(false, true)
 	return s
@@ -56,7 +56,8 @@ func (s Selection) NotSelected(field *schema.Field) bool {
 	return s.restricted && !named
 }
 
-// Inserts counts a tagged column that Select leaves out, because it is added.
+// Inserts reports whether the INSERT will have a column. A tagged column that Select leaves out is
+// inserted all the same.
 func (s Selection) Inserts(field *schema.Field, m *Model) bool {
 	return !s.Omits(field) && (!s.NotSelected(field) || m.ColumnOf(field) != nil)
 }

@@ -26,7 +26,7 @@ type change struct {
 
 func newChange(stored reflect.Value) change { return change{before: stored, after: stored} }
 
-// set takes a value as an application gives it to GORM.
+// set applies one assignment. The value may have any form that an application can give to GORM.
 func (c *change) set(ctx context.Context, f *model.Format, field *schema.Field, value any) {
 	if slices.Contains(f.Per, field) && !rows.Unwrap(reflect.ValueOf(value)).IsValid() {
 		c.isDetached = true

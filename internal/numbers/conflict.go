@@ -30,8 +30,9 @@ func ShouldRetry(err error) bool {
 	return errors.As(err, &conflict) && conflict.mayRetry || server.IsConflict(err)
 }
 
-// conflict is called when a number was taken. It is exact unless only the collation takes the two as equal.
-// A new counter has just been set above the series' own numbers, so it can only have met those of another.
+// conflict returns the error for a number that is in the table already. isExact is false if the two
+// numbers differ, and only the collation takes them as equal. A new counter starts above its own
+// series' numbers, so it can only have met those of another.
 func (b *Batch) conflict(c *counter, exact bool) error {
 	if exact && c.before > 0 {
 		b.suspect(c)

@@ -29,7 +29,8 @@ type survey struct {
 	otherSpelling bool
 }
 
-// Survey sees rows that are newer than the transaction's snapshot only with lock.
+// Survey searches the table for a series' numbers. Without lock, it misses rows that are newer than
+// the transaction's snapshot.
 func (c conn) Survey(s model.Series, lock bool) (found survey, err error) {
 	number, where := columnOf(s.Field), equal(s.Values)
 	var tail []clause.Expression

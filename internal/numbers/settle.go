@@ -54,7 +54,7 @@ func (b *Batch) settleStored(cause error, miscounted bool) error {
 	return b.abandon(join(cause, err), doubt)
 }
 
-// giveBack follows a failure that stored no number.
+// giveBack lowers the counters again, after a failure that stored no number.
 func (b *Batch) giveBack(cause error) error {
 	if len(b.counters) == 0 || b.outer != nil { // End rolls that one back
 		return cause
@@ -141,8 +141,8 @@ func (b *Batch) settle(c *counter, final map[identity]any, failed bool) (skipped
 	return len(unused) > 0, b.move(c, last)
 }
 
-// hand puts the final numbers into the rows. One that was left out may have met a row
-// of this statement, in any series.
+// hand puts the final numbers into the caller's rows. A row that was not inserted may have met another
+// row of the same statement, and then gets that row's number.
 func (b *Batch) hand(final map[identity]any) {
 	for _, c := range b.counters {
 		for _, claim := range c.claims {
@@ -153,7 +153,7 @@ func (b *Batch) hand(final map[identity]any) {
 	}
 }
 
-// keys returns nil unless every claim has one.
+// keys returns the primary keys of the rows that got numbers, or nil if any of them is not known.
 func (c *counter) keys() (keys []any) {
 	for _, claim := range c.claims {
 		if claim.key == nil {

@@ -30,7 +30,8 @@ type meeting struct {
 	inputs   []*schema.Field // to read; nil if it updates none
 }
 
-// meetStored finds nothing for a plain INSERT.
+// meetStored finds the rows of an upsert that are stored already, checks what it would do to them, and
+// gives them their stored numbers. It does nothing for a plain INSERT.
 func (n *Insert) meetStored(c *model.Cells, retried map[int]bool) (upsert.Answer, error) {
 	if !upsert.Is(n.DB.Statement) {
 		return upsert.Answer{}, nil
@@ -76,8 +77,9 @@ func (n *Insert) meetStored(c *model.Cells, retried map[int]bool) (upsert.Answer
 	return found, nil
 }
 
-// isBlank counts a number that was rolled back, which may be another row's by now,
-// unless nothing else identifies its row.
+// isBlank reports whether row i has no value in a column yet. A number from a transaction that rolled
+// back counts as none, since another row may have it by now. In a model with no primary key it still
+// counts, as nothing else identifies the row.
 func (m *meeting) isBlank(c *model.Cells, i int) bool {
 	return rows.IsZero(c.Get(i)) || m.selection.Omits(c.Field) ||
 		c == m.cells && m.retried[i] && len(m.Model.Schema.PrimaryFields) > 0
@@ -89,7 +91,8 @@ func (m *meeting) couldBeNew(i int) bool {
 	})
 }
 
-// isMovedDraft finds a row that must not be issued by another transaction before this one has changed it.
+// isMovedDraft reports whether the upsert moves a draft to another series. Such a row is locked, so
+// that no other transaction issues it in its old series meanwhile.
 func (m *meeting) isMovedDraft(i int, stored upsert.StoredRow) bool {
 	if !rows.IsZero(stored.Get(m.cells.Field)) {
 		return false
@@ -248,7 +251,8 @@ func (m *meeting) newValue(i int, field *schema.Field) (value any, isAssigned bo
 	return sent.Interface(), true
 }
 
-// useStored sends a row with its stored number, and so past each constraint that the stored row meets.
+// useStored puts the stored number into a row before the INSERT. With a blank number, the row could
+// fail a NOT NULL or a CHECK before the database finds the conflict.
 func (m *meeting) useStored(i int, stored upsert.StoredRow) {
 	c, number := m.cells, stored.Get(m.cells.Field)
 	given := rows.Unwrap(c.Get(i))

@@ -79,7 +79,8 @@ func (u *Upsert) preventClash() error {
 	return nil
 }
 
-// canGuard is false where something between here and the table might refuse or misroute the guard's SQL.
+// canGuard reports whether the guard's SQL may be added. Middleware or a proxy might refuse it, or
+// send it to the wrong table.
 func (u *Upsert) canGuard(field *schema.Field) bool {
 	if !u.live.IsKnown() || u.conn.IsBehindMiddleware() {
 		return false
@@ -177,7 +178,7 @@ func (r *readBack) clashed() bool {
 	return !r.updates() && len(r.foundByID) > int(r.db.RowsAffected) && r.live.KeepsRows() && !r.hasTrigger()
 }
 
-// clearClash takes out of the caller's rows all that may be a stored row's.
+// clearClash zeroes the values in the caller's rows that may belong to a stored row.
 func (r *readBack) clearClash() error {
 	r.clearGenerated(r.foundByID)
 	return errClash(r.mayClash()[0])

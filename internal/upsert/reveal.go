@@ -25,7 +25,8 @@ const (
 	everything
 )
 
-// accessTo decides that for a row, which may have met the stored one by any of the keys.
+// accessTo decides how much the caller may learn of the stored row that one of its rows met, by any of
+// the keys.
 func (r *readBack) accessTo(row int, from *result, stored *storedRow, keys []table.UniqueKey) access {
 	wasUpdated := r.updates() && (r.Server.ConflictsOnAnyKey || from == r.returned)
 	namesID := func(key table.UniqueKey) bool { return r.givesID(key, row) }
@@ -40,7 +41,8 @@ func (r *readBack) accessTo(row int, from *result, stored *storedRow, keys []tab
 	return everything
 }
 
-// seemsInserted goes by the count, for a row that has no generated value to show that it is the caller's own.
+// seemsInserted guesses from the row count whether a row was inserted. It is for a row with no
+// generated value, which would show that directly.
 func (r *readBack) seemsInserted(row int) bool {
 	isMarked := func(field *schema.Field) bool { return r.fresh[field.DBName][row] && !r.isReusable(field) }
 	return r.returned == nil && int(r.db.RowsAffected) == len(r.order) && !slices.ContainsFunc(r.tagged, isMarked)
@@ -81,7 +83,8 @@ func (r *readBack) reveal(row int, from *result, stored *storedRow, keys []table
 	return err
 }
 
-// withhold is for rows that are not stored, and for which no other row can be read.
+// withhold zeroes the generated values of rows that were not stored, where the row that they met
+// cannot be read.
 func (r *readBack) withhold(missing []int) {
 	r.clearGenerated(missing)
 	for _, row := range missing {

@@ -30,7 +30,7 @@ type Question struct {
 	MayBringValue bool
 }
 
-// Answer is by the caller's index of a row.
+// Answer says which rows are stored. Its maps are keyed by the caller's index of a row.
 type Answer struct {
 	Stored map[int]StoredRow
 	// Repeats has the rows that share a unique key with an earlier one, and so will most likely not be inserted.
@@ -64,7 +64,7 @@ func (s StoredRow) HasSentValue(field *schema.Field) bool {
 	return textOf(sent, r.Server) == textOf([]any{s.Get(field).Interface()}, r.Server)
 }
 
-// FindStored changes no row.
+// FindStored looks up the rows of an upsert that are in the table already. It changes no row.
 //
 // A row that it misses costs its caller a lock and a correction. One that it wrongly finds would
 // be stored with no value of its own, so it passes over any key that leaves doubt.
@@ -118,8 +118,9 @@ func FindStored(in Insert, q Question) (Answer, error) {
 	return Answer{found, r.repeats()}, err
 }
 
-// findStored reads with a lock if it is told which rows were seen without one. It then looks
-// for those, and for rows that would be refused as new and may be newer than the snapshot.
+// findStored searches by each unique key in turn. The first search has a nil seen, and takes no lock.
+// The second locks: it looks again for the rows that the first saw, and for those that must be stored
+// already but may be newer than the snapshot.
 func (r *readBack) findStored(q Question, seen []bool) error {
 	lock, column := seen != nil, q.Column.Field.DBName
 	target, _ := r.target()

@@ -60,8 +60,8 @@ func (u *Upsert) learnVisibility() clause.Expression {
 	return nil
 }
 
-// find takes a callback's panic for its refusal. The application made no query, and
-// a Create that reveals no stored row does not need this one.
+// find runs a query, and turns a panic of a query callback into an error. The application itself made
+// no query, so its Create must not panic.
 func find(query *gorm.DB, list any) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -74,8 +74,9 @@ func find(query *gorm.DB, list any) (err error) {
 // isDry marks the query that StopQuery stops.
 const isDry carry.Slot[bool] = "gormid:dry"
 
-// StopQuery is the last callback before a query is sent. Only there does learnVisibility's
-// become a dry run, since a filter may need a query of its own, or pass over dry runs.
+// StopQuery is the last callback before a query is sent. It turns the query of learnVisibility into a
+// dry run. That cannot be done earlier, since a tenant filter may need a query of its own, or may pass
+// over dry runs.
 func StopQuery(db *gorm.DB) {
 	if isDry.Get(db.Statement) {
 		db.DryRun = true

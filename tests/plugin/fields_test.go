@@ -323,3 +323,16 @@ func TestANilEmbeddedStructWithANameStaysNil(t *testing.T) {
 		wantCount(t, db.Where("origin_ticket IS NULL"), "copies", 1)
 	})
 }
+
+func TestAKeyInAFieldThatGORMIgnoresIsRefused(t *testing.T) {
+	type Twice struct {
+		gorm.Model
+		ID types.ID `gorm:"primaryKey;snowflake"`
+	}
+	db, stored := open(t, testdb.New(t, "sqlite"), &Twice{}), Twice{}
+	check.Must(t, db.Create(&stored).Error)
+	check.ErrorHas(t, db.Save(&Twice{Model: gorm.Model{ID: uint(stored.ID)}}).Error, "Twice.ID", "Model.ID is set")
+	var count int64
+	check.Must(t, db.Model(&Twice{}).Count(&count).Error)
+	check.Equal(t, count, 1)
+}
