@@ -30,7 +30,7 @@ func ShouldRetry(err error) bool {
 	return errors.As(err, &conflict) && conflict.mayRetry || server.IsConflict(err)
 }
 
-// conflict returns the error for a number that is in the table already. isExact is false if the two
+// conflict returns the error for a number that is in the table already. exact is false if the two
 // numbers differ, and only the collation takes them as equal. A new counter starts above its own
 // series' numbers, so it can only have met those of another.
 func (b *Batch) conflict(c *counter, exact bool) error {
