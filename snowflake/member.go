@@ -98,8 +98,8 @@ func (m *member) isAsked() bool {
 func (m *member) offerClock(r reading) []warning {
 	defer m.lock()()
 	m.clockOffset = r.wall.Sub(r.reference).Abs()
-	hasEarlierClock := func(o *member) bool { return o.clockOffset < m.clockOffset && o.answers() }
-	if slices.ContainsFunc(m.team.members, hasEarlierClock) {
+	hasNearerClock := func(o *member) bool { return o.clockOffset < m.clockOffset && o.answers() }
+	if slices.ContainsFunc(m.team.members, hasNearerClock) {
 		return nil
 	}
 	return m.team.source.correct(r)

@@ -42,7 +42,8 @@ func filterOf(stmt *gorm.Statement, s *server.Server) filter {
 	f.hasModel = idfield.IsAdapted(stmt.Schema) || len(stmt.Joins) > 0
 	if len(stmt.BuildClauses) > 0 && stmt.BuildClauses[0] == "INSERT" && !idfield.HoldsMaps(stmt) {
 		conflict, isUpsert := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict)
-		f.hasRows = !isUpsert || len(conflict.Where.Exprs) == 0 && !slices.ContainsFunc(conflict.DoUpdates, hasArguments)
+		f.hasRows = !isUpsert || len(conflict.Where.Exprs) == 0 &&
+			!slices.ContainsFunc(conflict.DoUpdates, hasArguments)
 	}
 	return f
 }
@@ -110,7 +111,7 @@ func (f filter) formOfText(text string) form {
 	case f.hasRows:
 		return other
 	case shape == idfield.Token, shape == idfield.UUIDText && f.server.Family != server.Postgres:
-		// which reads it by itself
+		// Postgres reads a UUID's text by itself.
 		return idText
 	case f.server.ComparesAsDoubles && len(text) > 15 && isInt64(text):
 		return bigNumber

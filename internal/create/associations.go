@@ -20,6 +20,7 @@ const SkipSetting = "gormid:skip_read_back"
 // parent is what a statement tells the saves of its associations.
 type parent struct {
 	relations     []*schema.Relationship // whose far side the statement refers to
+	list          reflect.Value          // its rows, if they may share an association
 	skipsReadBack bool
 	hasConditions bool // which GORM drops for its associations
 	isUnscoped    bool // which it drops too
@@ -27,9 +28,8 @@ type parent struct {
 
 const parentState carry.Inherited[parent] = "gormid:parent"
 
-// beforeAssociations tells the saves of associations what GORM does not pass on to them: the
-// statement's conditions, Unscoped and SkipReadBack. Most statements have none of those, and hand down
-// nothing.
+// beforeAssociations tells the saves of associations what GORM does not pass on to them: the statement's
+// conditions, Unscoped, SkipReadBack and its list of rows. If it has none of those, it hands down nothing.
 func beforeAssociations(db *gorm.DB) {
 	if db.Statement.Schema == nil {
 		return
@@ -48,11 +48,16 @@ func beforeAssociations(db *gorm.DB) {
 	p.isUnscoped = db.Statement.Unscoped || outer.isUnscoped && isAssociationSave(db)
 	refersToOthers := slices.ContainsFunc(r.BelongsTo, refersToOtherColumn) ||
 		slices.ContainsFunc(r.Many2Many, refersToOtherColumn)
-	if p.skipsReadBack || p.hasConditions || p.isUnscoped || refersToOthers || hasOuter {
+	if value := db.Statement.ReflectValue; len(r.BelongsTo)+len(r.Many2Many) > 0 && isList(value) && value.Len() > 1 {
+		p.list = value
+	}
+	if p.list.IsValid() || p.skipsReadBack || p.hasConditions || p.isUnscoped || refersToOthers || hasOuter {
 		p.relations = slices.Concat(r.BelongsTo, r.Many2Many)
 		parentState.HandDown(db, p)
 	}
 }
+
+func isList(v reflect.Value) bool { return v.Kind() == reflect.Slice || v.Kind() == reflect.Array }
 
 func refersToOtherColumn(relation *schema.Relationship) bool {
 	return slices.ContainsFunc(relation.References, func(ref *schema.Reference) bool {

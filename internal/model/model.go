@@ -50,8 +50,8 @@ type Column struct {
 	Gapless  *Format       // nil unless it has that tag
 	// ReplacesAutoIncrement is set for an auto-increment key that Config.Tag tagged.
 	ReplacesAutoIncrement bool
-	// Hidden is a key of an embedded struct, such as gorm.Model's, whose place the field has taken. GORM ignores it.
-	Hidden *schema.Field
+	// Hidden has the fields of embedded structs, such as gorm.Model's ID, that this key hides. GORM ignores them.
+	Hidden []*schema.Field
 	Layout snowflake.Layout // zero unless it has the snowflake tag
 
 	source     source

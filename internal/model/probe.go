@@ -36,6 +36,14 @@ func (f *Format) Reads(row reflect.Value, field *schema.Field) bool {
 	})
 }
 
+// MayRead is Reads for when no row is at hand. A method that cannot print a blank row may read any field.
+func (f *Format) MayRead(field *schema.Field) bool {
+	blank := reflect.New(f.Field.Schema.ModelType).Elem()
+	_, beforeErr := f.print(f.before, blank, isNoDate)
+	_, afterErr := f.print(f.after, blank, isNoDate)
+	return f.Reads(blank, field) || f.CallsMethod && (beforeErr != nil || afterErr != nil)
+}
+
 // UnloadedAssociations returns those that a method reads, and of which the row has at most the key.
 func (f *Format) UnloadedAssociations(row reflect.Value) (found []*schema.Relationship) {
 	if !f.CallsMethod {

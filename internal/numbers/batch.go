@@ -59,7 +59,7 @@ type Batch struct {
 
 	isVetted     bool
 	mayBeSkipped bool
-	rolledBack   bool // End has rolled back a transaction that the batch began
+	rolledBack   bool // its own transaction, or a savepoint, has undone the statement
 	ownsTx       bool // the batch or GORM began the transaction for this one statement, and End has not run
 }
 
@@ -90,19 +90,23 @@ func (d *Database) Begin(db *gorm.DB) (*Batch, error) {
 	}
 	b, stmt := &Batch{Database: d, db: db, config: db.Config, counters: map[string]*counter{}}, db.Statement
 	b.ownsTx = table.GORMCommits(db)
-	if _, inTransaction := stmt.ConnPool.(gorm.TxCommitter); !inTransaction {
+	b.tx, _ = stmt.ConnPool.(gorm.TxCommitter)
+	if b.tx == nil {
+		b.tx = table.NewConn(db, d.Server).BegunWithSQL()
+	}
+	if b.tx == nil {
 		tx := db.Begin()
 		if tx.Error != nil {
 			return nil, fmt.Errorf("beginning the transaction that gapless numbers need: %w", tx.Error)
 		}
 		b.outer, stmt.ConnPool, b.ownsTx = stmt.ConnPool, tx.Statement.ConnPool, true
+		b.tx, _ = stmt.ConnPool.(gorm.TxCommitter)
 	}
 	if db.TranslateError { // Only the driver's own error tells which key a duplicate is in.
 		untranslated := *db.Config
 		untranslated.TranslateError, db.Config = false, &untranslated
 	}
 	b.conn.Conn = table.NewConn(db, d.Server)
-	b.tx, _ = stmt.ConnPool.(gorm.TxCommitter)
 	b.table, b.conn.live = b.conn.TableName(), d.Tables.Of(db)
 	b.printer = printer{conn: b.conn}
 	return b, nil

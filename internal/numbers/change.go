@@ -2,6 +2,7 @@ package numbers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -85,12 +86,20 @@ func (c change) changesReference(ref *schema.Reference) bool {
 		model.PlainText(rows.FieldOf(c.before, key)) != model.PlainText(rows.FieldOf(c.after, key))
 }
 
+// ErrChanged is gormid.ErrNumberChanged.
+var ErrChanged = errors.New("a change contradicts a number")
+
+// changeError is an ErrChanged that has a text of its own.
+type changeError struct{ error }
+
+func (changeError) Is(target error) bool { return target == ErrChanged }
+
 func errMoved(f *model.Format, number string) error {
-	return fmt.Errorf("the change would move the row for %s to another series, "+
+	return changeError{fmt.Errorf("the change would move the row for %s to another series, "+
 		"which leaves a gap and contradicts its number; "+
 		`to make it a draft or to renumber it, clear or replace its number, `+
 		`and save that row alone with Select("*", %q)`,
-		idtext.Excerpt(number), f.Field.Name)
+		idtext.Excerpt(number), f.Field.Name)}
 }
 
 func errRenumbered(f *model.Format, given, stored reflect.Value) error {
@@ -98,8 +107,8 @@ func errRenumbered(f *model.Format, given, stored reflect.Value) error {
 	if !rows.IsZero(stored) {
 		has = "the number " + idtext.Excerpt(textOf(rows.Unwrap(stored))) + ";"
 	}
-	return fmt.Errorf("the row for %s is stored with %s to write yours, name it, as in Update(%q, number)",
-		idtext.Excerpt(textOf(rows.Unwrap(given))), has, f.Field.Name)
+	return changeError{fmt.Errorf("the row for %s is stored with %s to write yours, name it, as in Update(%q, number)",
+		idtext.Excerpt(textOf(rows.Unwrap(given))), has, f.Field.Name)}
 }
 
 func isSameNumber(a, b reflect.Value) bool {

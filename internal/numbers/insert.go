@@ -231,5 +231,5 @@ func (n *Insert) Abort() {
 	}
 }
 
-// RolledBack reports whether After has ended the statement's own transaction with no attempt to commit it.
+// RolledBack reports whether After has undone the statement, with no attempt to commit it.
 func (n *Insert) RolledBack() bool { return n.batch != nil && n.batch.rolledBack }

@@ -35,8 +35,9 @@ func (n *Insert) recheck() error {
 	}
 	for _, d := range n.doubts {
 		if err := d.check(n.DB, &n.batch.printer); err != nil {
-			n.DB.RowsAffected = 0
-			return join(model.FieldError(d.format.Field, err), n.savepoint("ROLLBACK TO SAVEPOINT"))
+			undoErr := n.savepoint("ROLLBACK TO SAVEPOINT")
+			n.DB.RowsAffected, n.batch.rolledBack = 0, undoErr == nil
+			return join(model.FieldError(d.format.Field, err), undoErr)
 		}
 	}
 	return n.savepoint("RELEASE SAVEPOINT")
@@ -44,10 +45,10 @@ func (n *Insert) recheck() error {
 
 func (d doubt) check(db *gorm.DB, p *printer) error {
 	columns, targets := columnsOf(db, d.inputs)
-	c := newChange(d.before)
+	c, isFound := newChange(d.before), false
 	query, args := p.conn.Build(table.SelectOf(columns, clause.Table{Name: clause.CurrentTable}), d.key)
 	err := p.conn.Scan(query, args, targets, func() {
-		c.after = p.rowOf(d.format, d.inputs, targets)
+		c.after, isFound = p.rowOf(d.format, d.inputs, targets), true
 		c.isDetached = slices.ContainsFunc(d.format.Per, func(field *schema.Field) bool {
 			return !rows.Unwrap(rows.FieldOf(c.after, field)).IsValid()
 		})
@@ -55,7 +56,7 @@ func (d doubt) check(db *gorm.DB, p *printer) error {
 	if err != nil {
 		return fmt.Errorf("reading a row after the upsert: %w", err)
 	}
-	if p.moves(d.format, c, d.number) {
+	if !isFound || p.moves(d.format, c, d.number) {
 		return errMoved(d.format, d.number)
 	}
 	return nil

@@ -171,11 +171,14 @@ func (m *meeting) check(i int, stored upsert.StoredRow, isChanged bool) error {
 		return nil
 	}
 	moves, err := m.moves(i, stored, number)
-	if !moves {
+	canRecheck := len(m.Model.Schema.PrimaryFields) > 0 && (m.assignsSQL() || len(m.conflict.Where.Exprs) > 0)
+	switch {
+	case err != nil:
 		return err
-	}
-	if !m.hasSQL() || len(m.Model.Schema.PrimaryFields) == 0 {
+	case moves && !canRecheck:
 		return errMoved(f, number)
+	case !moves && (!canRecheck || !f.CallsMethod || !m.assignsSQL()): // A method may read what probing missed.
+		return nil
 	}
 	d := doubt{format: f, number: number, before: m.structOfStored(stored), inputs: m.inputs}
 	for _, field := range m.Model.Schema.PrimaryFields {
@@ -188,10 +191,10 @@ func (m *meeting) check(i int, stored upsert.StoredRow, isChanged bool) error {
 	return nil
 }
 
-// hasSQL reports whether a condition or an expression decides what the statement does to the inputs.
-func (m *meeting) hasSQL() bool {
+// assignsSQL reports whether the statement gives an input a value that only the database can work out.
+func (m *meeting) assignsSQL() bool {
 	isExpression := func(a *clause.Assignment) bool { return a != nil && isSQL(a.Value) }
-	return len(m.conflict.Where.Exprs) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(m.assigned)), isExpression)
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.assigned)), isExpression)
 }
 
 func (m *meeting) structOfStored(stored upsert.StoredRow) reflect.Value {

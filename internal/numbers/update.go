@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -142,11 +143,12 @@ func (u *updateCheck) run() error {
 }
 
 // expressionOf returns nil for a field that is not assigned, or whose new value is known.
-// It also spares a field that the format seems not to read, since SQL such as nextval must not run twice.
 func (u *updateCheck) expressionOf(field *schema.Field) clause.Expression {
 	value, isAssigned := u.assigned(field)
-	blank := reflect.New(u.format.Field.Schema.ModelType).Elem()
-	if !isAssigned || !rows.Unwrap(reflect.ValueOf(value)).IsValid() || !u.format.Reads(blank, field) {
+	if !isAssigned || !rows.Unwrap(reflect.ValueOf(value)).IsValid() {
+		return nil
+	}
+	if mayHaveEffects(value) && !u.format.MayRead(field) {
 		return nil
 	}
 	if expression, ok := value.(clause.Expr); ok && strings.EqualFold(expression.SQL, "DEFAULT") {
@@ -159,7 +161,7 @@ func (u *updateCheck) expressionOf(field *schema.Field) clause.Expression {
 		}
 		computed = gorm.Expr("(?)", value)
 		if column := u.conn.live.Columns.Find(field.DBName); column != nil && u.conn.Server.Family == server.Postgres {
-			// or a parameter would have no type
+			// Without the cast, Postgres would not know the type of a parameter.
 			computed = gorm.Expr("CAST(? AS ?)", computed, clause.Expr{SQL: column.Type.Name})
 		}
 		value = computed
@@ -210,4 +212,16 @@ func asRead(field *schema.Field, result any) any {
 		}
 	}
 	return result
+}
+
+var effect = regexp.MustCompile(`(?i)\w\(|:=|\bnext\s+value\b`)
+
+// mayHaveEffects is true of SQL that calls a function or sets a variable. It should not run twice, as nextval shows.
+func mayHaveEffects(value any) bool {
+	expression, isText := value.(clause.Expr)
+	if isText {
+		return effect.MatchString(expression.SQL) || slices.ContainsFunc(expression.Vars, mayHaveEffects)
+	}
+	_, isColumn := value.(clause.Column)
+	return isSQL(value) && !isColumn
 }

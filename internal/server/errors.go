@@ -28,6 +28,11 @@ type code struct {
 	sqlite int    // SQLite's primary result code
 }
 
+// isGeneral is true of no code, and of one that TiDB, Vitess or a proxy gives to all sorts of errors.
+func (c code) isGeneral() bool {
+	return c == code{} || c.number == "1105" || c.number == "9001" || c.state == "XX000" || c.state == "08P01"
+}
+
 // isIn takes whole SQLSTATEs, and classes of them.
 func (c code) isIn(states []string) bool {
 	return slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(c.state, state) })
@@ -120,18 +125,21 @@ func EndsTransaction(err error) bool {
 // conflictNumbers are a deadlock, a lock wait, a newer row on MariaDB, Group Replication's conflict, and TiDB's.
 var conflictNumbers = []string{"1213", "1205", "1020", "3101", "9007", "8002"}
 
+var conflictWords = wordsOf(`lock retry limit|write conflict|deadlock (found|detected)|could not serialize`)
+
 // IsConflict reports whether another transaction was in the way, so that the whole
 // transaction may work if it runs again.
 func IsConflict(err error) bool {
 	c := codeOf(err)
 	return c.state == "40001" || c.state == "40P01" || c.state == "55P03" ||
-		slices.Contains(conflictNumbers, c.number) || IsBusy(err)
+		slices.Contains(conflictNumbers, c.number) || IsBusy(err) ||
+		c.isGeneral() && says(err, conflictWords)
 }
 
 // IsDenied reports whether the role lacks a right to a table or a column.
 func IsDenied(err error) bool {
 	c := codeOf(err)
-	return c.state == "42501" || c.number == "1044" || c.number == "1142" || c.number == "1143"
+	return c.state == "42501" || slices.Contains([]string{"1044", "1045", "1142", "1143"}, c.number)
 }
 
 // IsBadData reports whether a value did not suit its column, or a column lacked one.
@@ -185,15 +193,15 @@ func IsReadOnly(err error) bool {
 	if c.state == "25006" || c.sqlite == sqliteReadOnly || slices.Contains(readOnlyNumbers, c.number) {
 		return true
 	}
-	return !IsRefusal(err) && says(err, readOnlyWords) // as from a proxy
+	return c.isGeneral() && says(err, readOnlyWords)
 }
 
 var (
-	// busyNumbers are for too many connections of one user.
-	busyNumbers = []string{"1203", "1226"}
+	// outageNumbers are for too many connections of one user, and for an idle one that was closed.
+	outageNumbers = []string{"1203", "1226", "4031"}
 	// outageStates are the classes of connections, of a lack of resources and of an
 	// operator's actions, and an idle transaction's time-out.
-	outageStates = []string{"08", "53300", "57", "25P03", "70100"}
+	outageStates = []string{"08", "53300", "57", "25P03", "25P04", "70100"}
 	outageWords  = wordsOf(`connections?|conn closed|EOF|interrupted|timeout|shutdown`)
 )
 
@@ -201,7 +209,7 @@ var (
 func IsTransient(err error) bool {
 	c := codeOf(err)
 	switch {
-	case IsConflict(err), c.isIn(outageStates), slices.Contains(busyNumbers, c.number):
+	case IsConflict(err), c.isIn(outageStates), slices.Contains(outageNumbers, c.number):
 		return true
 	case IsRefusal(err):
 		return false

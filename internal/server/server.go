@@ -35,6 +35,7 @@ type Server struct {
 	PadsChars         bool // it reads a char column back with spaces at its end
 	CannotAlterKeys   bool // it refuses to change the type or the auto-increment of a key
 	MatchesKeyTypes   bool // both ends of a foreign key must have one type
+	MaySkipChecks     bool // a session can store rows that break a CHECK
 
 	// The catalog.
 
@@ -74,7 +75,7 @@ var (
 		CatalogStartsSnapshot: true, HidesTriggers: true,
 	}
 	mysql5  = mysql.with(func(s *Server) { s.RefusesBadText, s.CatalogStartsSnapshot = false, false })
-	mariaDB = mysql5.with(func(s *Server) { s.HasUUIDType = true })
+	mariaDB = mysql5.with(func(s *Server) { s.HasUUIDType, s.MaySkipChecks = true, true })
 	tiDB    = mysql.with(func(s *Server) {
 		s.SnapshotAtBegin = true
 		s.LocksGaps = false

@@ -109,3 +109,34 @@ func (c Conn) Survives(cause error) (bool, error) {
 	}
 	return false, errors.Join(c.run("ROLLBACK"), c.run("BEGIN"))
 }
+
+// BegunWithSQL returns the transaction that the application has begun by sending BEGIN on a
+// connection of its own, or nil. database/sql does not know of it, and beginning another would commit it.
+func (c Conn) BegunWithSQL() gorm.TxCommitter {
+	if _, isOneConnection := c.pool.(*sql.Conn); !isOneConnection {
+		return nil
+	}
+	isOpen := false
+	if c.Server.LocksFile {
+		err := c.run("BEGIN")
+		isOpen = server.IsInTransaction(err)
+		if err == nil {
+			_ = c.run("ROLLBACK") // There is nothing to lose.
+		}
+	} else { // Outside a transaction, Postgres refuses a savepoint, and MySQL forgets it at once.
+		isOpen = c.run("SAVEPOINT gormid") == nil && c.run("RELEASE SAVEPOINT gormid") == nil
+	}
+	if !isOpen {
+		return nil
+	}
+	return sqlTransaction{c}
+}
+
+type sqlTransaction struct{ conn Conn }
+
+func (t sqlTransaction) Commit() error { return t.conn.run("COMMIT") }
+
+// Rollback begins an empty transaction, so that the caller's next statements do not commit one by one.
+func (t sqlTransaction) Rollback() error {
+	return errors.Join(t.conn.run("ROLLBACK"), t.conn.run("BEGIN"))
+}

@@ -69,12 +69,16 @@ func TestAnUpsertWithSQLIsUndoneOnlyIfItMovesARow(t *testing.T) {
 		}
 		pairs := [][2]clause.OnConflict{{setShop("invoices.shop_id + 0"), setShop("invoices.shop_id + 1")}}
 		if db.Name() != "mysql" {
-			pairs = append(pairs, [2]clause.OnConflict{onlyIf("invoices.number IS NULL"), onlyIf("invoices.number IS NOT NULL")})
+			rekeys := setShop("2")
+			rekeys.DoUpdates = append(rekeys.DoUpdates, clause.Assignment{Column: byID[0], Value: 7})
+			pairs = append(pairs, [2]clause.OnConflict{onlyIf("invoices.number IS NULL"), onlyIf("invoices.number IS NOT NULL")}, [2]clause.OnConflict{pairs[0][0], rekeys})
 		}
 		for _, pair := range pairs {
 			check.Must(t, db.Transaction(func(tx *gorm.DB) error {
 				stays, moves := pair[0], pair[1]
-				check.ErrorHas(t, tx.Clauses(moves).Create([]Invoice{{ID: issued.ID, ShopID: 2}, {ShopID: 1}}).Error, "26-01", "another series")
+				undone := []Invoice{{ID: issued.ID, ShopID: 2}, {ShopID: 1}}
+				check.ErrorHas(t, tx.Clauses(moves).Create(undone).Error, "26-01", "another series")
+				check.Equal(t, undone[1].ID, 0)
 				return tx.Clauses(stays).Create([]Invoice{{ID: issued.ID, ShopID: 2}, {ShopID: 1}}).Error
 			}))
 		}
@@ -157,4 +161,38 @@ func TestAPanicInADeleteLeavesNoSeriesLocked(t *testing.T) {
 	next := Ticket{}
 	check.Must(t, db.WithContext(ctx).Create(&next).Error)
 	check.Equal(t, next.Number, 1)
+}
+
+func TestATransactionThatWasBegunWithSQLIsJoined(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, issued := open(t, d).Session(&gorm.Session{SkipDefaultTransaction: true}), Invoice{ShopID: 1}
+		check.Must(t, db.Connection(func(conn *gorm.DB) error {
+			conn = conn.Session(&gorm.Session{NewDB: true})
+			check.Must(t, conn.Create(&issued).Error) // with none open
+			issued.Note = "undone"
+			return errors.Join(conn.Exec("BEGIN").Error, conn.Save(&issued).Error, conn.Create(&Invoice{ShopID: 1}).Error, conn.Exec("ROLLBACK").Error)
+		}))
+		wantStored(t, db.Where("note = ''"), "26-01")
+		check.Equal(t, wantOneToN(t, db), 1)
+	})
+}
+
+type Memo struct {
+	ID     uint
+	Total  int64
+	Number *string `gorm:"gapless;format:{Kind}-{#};size:32;unique"`
+}
+
+func (v Memo) Kind() string { return map[bool]string{true: "CN", false: "INV"}[v.Total < 0] }
+
+func TestSQLIsWorkedOutForAFieldThatAMethodOnlyCompares(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, memo := open(t, d, &Memo{}), Memo{Total: 5}
+		check.Must(t, db.Create(&memo).Error)
+		for sql, want := range map[string]error{"memos.total + 0": nil, "memos.total - 10": gormid.ErrNumberChanged} {
+			set := map[string]any{"total": gorm.Expr(sql)}
+			check.ErrorIs(t, db.Model(&memo).Updates(set).Error, want)
+			check.ErrorIs(t, db.Clauses(clause.OnConflict{Columns: []clause.Column{{Name: "id"}}, DoUpdates: clause.Assignments(set)}).Create(&memo).Error, want)
+		}
+	})
 }

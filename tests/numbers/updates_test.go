@@ -63,6 +63,7 @@ func TestAChangedNumberIsNeitherWrittenNorDropped(t *testing.T) {
 		} {
 			for _, stored := range []Invoice{draft, issued} {
 				stored.Number, stored.Note = ptr("26-02"), "refused"
+				check.ErrorIs(t, save(stored).Error, gormid.ErrNumberChanged)
 				check.ErrorHas(t, save(stored).Error, "Invoice.Number", "26-02", "is stored with")
 			}
 			check.Must(t, errors.Join(save(issued).Error, save(draft).Error)) // an import may be repeated
@@ -120,6 +121,7 @@ func TestANumberedRowStaysInItsSeries(t *testing.T) {
 		for name, move := range moves {
 			t.Run(name, func(t *testing.T) {
 				check.ErrorHas(t, move(db, issued).Error, "Invoice.Number", "another series", "a draft")
+				check.ErrorIs(t, move(db, issued).Error, gormid.ErrNumberChanged)
 				draft := Invoice{ShopID: 1}
 				check.Must(t, errors.Join(db.Omit("Number").Create(&draft).Error, move(db, draft).Error))
 			})
@@ -142,6 +144,7 @@ func TestALineMayBeDetachedButNotMoved(t *testing.T) {
 		check.ErrorHas(t, db.Model(&invoices[1]).Association("Lines").Append(&second), "Line.No", "another series")
 		check.Must(t, db.Model(&invoices[0]).Association("Lines").Replace(&Line{}))
 		check.ErrorHas(t, db.Model(&second).Update("invoice_id", invoices[1].ID).Error, "Line.No", "another series")
+		check.Must(t, db.Select("InvoiceID", "No").Updates(&Line{ID: second.ID, InvoiceID: invoices[0].ID, No: 2}).Error)
 	})
 }
 

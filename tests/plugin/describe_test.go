@@ -47,11 +47,11 @@ func TestALiveCreateWithHooksAllocatesNothingExtra(t *testing.T) {
 	d := testdb.New(t, "sqlite")
 	with, without := faked(t, d.Gorm(t, &Hooked{})), d.Gorm(t)
 	var row Hooked
-	filled := testing.AllocsPerRun(50, func() {
+	filled := testing.AllocsPerRun(500, func() {
 		row = Hooked{}
 		check.Must(t, with.Create(&row).Error)
 	})
-	preset := testing.AllocsPerRun(50, func() {
+	preset := testing.AllocsPerRun(500, func() {
 		row.ID++
 		check.Must(t, without.Create(&row).Error)
 	})

@@ -268,7 +268,8 @@ func TestTheMigrationOnOtherTables(t *testing.T) {
 	for _, c := range []struct{ name, kinds, tables, left, works string }{
 		{"identity", "postgres", "CREATE TABLE keyeds (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ref numeric(10))", "", ""},
 		{"wide identity", "postgres", "CREATE TABLE keyeds (id bigint GENERATED ALWAYS AS IDENTITY, ref bigint)", "", ""},
-		{"unsigned", "mysql mariadb", "CREATE TABLE keyeds (id mediumint(5) unsigned zerofill AUTO_INCREMENT PRIMARY KEY, ref decimal(10) INVISIBLE)", "", ""},
+		{"unsigned", "mysql mariadb", "CREATE TABLE keyeds (id mediumint(5) unsigned zerofill AUTO_INCREMENT PRIMARY KEY, ref decimal(10) INVISIBLE)",
+			"warning: Keyed.ID: …type:bigint unsigned", ""},
 		{"sequence", "mariadb", "CREATE SEQUENCE s; CREATE TABLE keyeds (id int DEFAULT nextval(s) PRIMARY KEY, ref int)", "", ""},
 		{"index on an expression", "mysql postgres", "CREATE TABLE keyeds (id int PRIMARY KEY, ref int); CREATE INDEX e ON keyeds ((coalesce(ref, id)))", "", ""},
 		{"shared sequence", "postgres", plain + "CREATE TABLE others (id int DEFAULT nextval('keyeds_id_seq'))", "", "INSERT INTO others DEFAULT VALUES"},

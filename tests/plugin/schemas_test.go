@@ -38,6 +38,7 @@ var features = []feature{
 	{"good dates", everywhere, "CREATE TABLE dateds (born date, parent int" + refersBack + "; INSERT INTO dateds VALUES ('2000-02-29', 1), (NULL, NULL)",
 		"", "INSERT INTO dateds SELECT NULL, max(id) FROM keyeds"},
 	{"check with a limit", everywhere, "CREATE TABLE lows (parent int, CONSTRAINT low CHECK (parent < 1000)" + refersBack, "low", ""},
+	{"check against a narrow column", everywhere, "CREATE TABLE cappeds (parent int, top int, CONSTRAINT capped CHECK (parent <= top)" + refersBack, "capped", ""},
 	{"generated copy", everywhere, "CREATE TABLE twins (parent int, twin int GENERATED ALWAYS AS (parent) STORED" + refersBack, "column twin", ""},
 
 	{"zero date", "mysql", "CREATE TABLE zeros (born date, parent int" + refersBack + "; SET sql_mode = ''; INSERT INTO zeros VALUES ('0000-00-00', 1)", "column born holds a zero", ""},
@@ -74,6 +75,7 @@ var features = []feature{
 	{"domain of a domain", "postgres", "CREATE DOMAIN positive AS int; CREATE DOMAIN link AS positive; CREATE TABLE links (parent link" + refersBack, "domain link", ""},
 	{"default with a cast", "postgres", "CREATE TABLE owneds (parent int DEFAULT current_setting('app.tenant')::int" + refersBack, "column parent of table owneds", ""},
 	{"generated child", "postgres", "CREATE TABLE docs (doc jsonb, parent int GENERATED ALWAYS AS ((doc->>'parent')::int) STORED" + refersBack, "column parent of table docs", ""},
+	{"wide domain", "postgres", "CREATE DOMAIN few AS bigint CHECK (VALUE < 1000); CREATE TABLE fews (parent few" + refersBack, "domain few", ""},
 	{"view", "postgres", "CREATE VIEW seen AS SELECT id FROM keyeds", "view seen", ""},
 }
 
@@ -148,6 +150,26 @@ func migrateSchema(t *testing.T, d testdb.DB, chosen []feature) {
 			script(t, d, f.works)
 		}
 	}
+}
+
+func TestNoForeignKeyIsDroppedFromATableThatCannotBeCopied(t *testing.T) {
+	testdb.On(t, strings.Fields(onMySQLs), func(t *testing.T, d testdb.DB) {
+		columns := ""
+		for i := range 14 {
+			columns += fmt.Sprintf("text%d text, ", i)
+		}
+		script(t, d, "CREATE TABLE keyeds (id serial PRIMARY KEY, ref bigint); SET innodb_strict_mode = 0;"+
+			"CREATE TABLE kids ("+columns+"parent int"+refersBack+" ROW_FORMAT = COMPACT")
+		_, err := d.SQL(t).Exec(inspect(t, open(t, d), &Keyed{}).Before[0])
+		check.ErrorHas(t, err, "Row size too large")
+	})
+}
+
+func TestInspectWarnsOfAReferrerThatItCannotWiden(t *testing.T) {
+	testdb.Servers(t, func(t *testing.T, d testdb.DB) {
+		script(t, d, "CREATE TABLE keyeds (id varchar(19) PRIMARY KEY, ref bigint); CREATE TABLE kids (parent char(10)"+refersBack)
+		wantReport(t, inspect(t, open(t, d), &Keyed{}), "warning: kids.parent: …cannot widen")
+	})
 }
 
 func TestAfterLeavesWhatOthersUse(t *testing.T) {

@@ -60,6 +60,12 @@ func (s *survey) warnAll() {
 // an association of the caller's models, and tags that would undo the migration.
 func (s *survey) warnOfWidth(c migration.Column) {
 	who := "it holds the ids of " + nameOf(s.sources[c][0]) + ", so it"
+	digits := s.resolve(s.sources[c][0].Schema).IDDigits
+	hasRoom := s.server.IntegersAreWide || model.HoldsDigits(table.ParseType(c.Type, s.server.Family), digits)
+	if s.fields[c] == nil && !hasRoom && !s.needsWider(c) {
+		s.warnColumn(c, "%s needs %d digits, and the migration cannot widen %s; "+
+			"change that type by hand", who, digits, c.Type)
+	}
 	if s.fields[c] == nil && s.needsWider(c) {
 		s.warnColumn(c, "%s needs a wider type than %s; "+
 			"see Report.Before, and make sure that the code which uses it has room too", who, c.Type)
@@ -170,6 +176,11 @@ func (s *survey) warnOfFillers(field *schema.Field, c migration.Column) {
 				"of its tag, or if your own code sets it, say so with snowflake:false or uuidbin:false")
 		}
 		return
+	}
+	if field.PrimaryKey && s.server.MatchesKeyTypes && strings.Contains(c.Type, "unsigned") &&
+		!strings.Contains(strings.ToLower(s.db.DataTypeOf(field)), "unsigned") {
+		s.warn(field, "its column is unsigned, so AutoMigrate cannot add a foreign key to it; "+
+			"tag it type:bigint unsigned, and if it is gormid.Model's, write that struct's four fields out")
 	}
 	if c.Filler.Counts() {
 		s.warn(field, "column %s of %s still %s", c.Name, c.Table.Name, counterRisk(c.Filler, s.server))

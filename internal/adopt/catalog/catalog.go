@@ -28,9 +28,11 @@ type Table struct {
 	Heirs         []string // on Postgres, its partitions and the tables that inherit from it
 	IsPartitioned bool
 
-	described table.Columns // in the order of Columns
-	indexes   []index
-	mysql     mysqlSettings
+	described        table.Columns // in the order of Columns
+	indexes          []index
+	hasRowFormat     bool // other than the default
+	hasUncheckedRows bool // perhaps
+	mysql            mysqlSettings
 }
 
 // Column is what a migration has to know of a live column.

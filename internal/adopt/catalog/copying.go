@@ -2,14 +2,18 @@ package catalog
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gormid/gormid/internal/server"
+	"github.com/gormid/gormid/internal/table"
 )
 
 // MySQL copies a table to change a column or to add a foreign key, and checks each row anew.
 // By then the migration has dropped the table's foreign keys, so what would fail is looked for first.
+
+var zeroDefault = regexp.MustCompile(`DEFAULT '[\d-]*-00`)
 
 // BadDates returns why a copy of the table would fail on its dates. It reads every row.
 func (t *Table) BadDates() (obstacles []string, _ error) {
@@ -19,7 +23,7 @@ func (t *Table) BadDates() (obstacles []string, _ error) {
 		if !strings.HasPrefix(c.Type, "date") && !strings.HasPrefix(c.Type, "timestamp") {
 			continue
 		}
-		if refusesZero && strings.Contains(c.Attributes, "DEFAULT '0000-00-00") {
+		if refusesZero && zeroDefault.MatchString(c.Attributes) {
 			obstacles = append(obstacles, fmt.Sprintf("column %s has a zero date as its default, "+
 				"which this sql_mode refuses; give it another", c.Name))
 		}
@@ -73,4 +77,15 @@ func (t *Table) WhyNotAdd(key *ForeignKey, parent *Table) (string, error) {
 			"correct the rows that refer to none", key.Name), nil
 	}
 	return "", err
+}
+
+// manyColumns is well below the number at which a row may no longer fit in a page.
+const manyColumns = 100
+
+// MayFailToCopy reports whether the table has something that a copy checks, and that no query
+// here can: an old row format, a generated column, or a CHECK that MariaDB was told to pass over.
+func (t *Table) MayFailToCopy() bool {
+	isComputed := func(c *Column) bool { return c.Filler == table.Computed }
+	return t.hasRowFormat || t.hasUncheckedRows || len(t.Columns) > manyColumns ||
+		slices.ContainsFunc(t.Columns, isComputed)
 }

@@ -56,6 +56,8 @@ func (t *Table) readMySQL() error {
 		t.Obstacles = append(t.Obstacles, "its table has system versioning; "+
 			"alter it by hand, with system_versioning_alter_history = KEEP")
 	}
+	t.hasUncheckedRows = server.OfMySQLVersion(session["version"]).MaySkipChecks &&
+		strings.Contains(shown["create table"], " CHECK (")
 	for i, c := range t.Columns {
 		t.readColumnLine(c, strings.TrimSpace(lines[1+i]))
 	}
@@ -63,6 +65,9 @@ func (t *Table) readMySQL() error {
 		t.readLine(line, schema)
 	}
 	return errors.Join(
+		t.each(func(r server.Record) { t.hasRowFormat = !strings.EqualFold(r["format"], "Dynamic") },
+			"SELECT row_format AS format FROM information_schema.tables WHERE table_schema = ? AND table_name = ?",
+			schema, name),
 		t.each(func(r server.Record) { t.Children = append(t.Children, t.mysql.quote(r["db"], r["name"])) },
 			`SELECT DISTINCT table_schema AS db, table_name AS name FROM information_schema.key_column_usage
 			WHERE referenced_table_schema = ? AND referenced_table_name = ? ORDER BY 1, 2`, schema, name),

@@ -183,6 +183,7 @@ func (t *Table) readPostgresColumn(c *Column, r server.Record) {
 	}
 	if r["base_type"] != "" {
 		c.block("its type is the domain " + c.Type + ", whose rules would be lost; give it a wider domain by hand")
+		c.Doubts = append(c.Doubts, "the domain "+c.Type)
 		c.Type = r["base_type"]
 	}
 	if r["inherited"] == "true" && t.Obstacles == nil {
@@ -204,7 +205,7 @@ func readPostgresDependent(c *Column, r server.Record) {
 			c.doubt(r["object"])
 		}
 	case "expression":
-		if !isUnderstood(r["expression"], c.Name) || !isUnderstood(r["predicate"], c.Name) {
+		if !isUnderstood(r["expression"], c.Name) || !isPlainPredicate(r["predicate"], c.Name) {
 			c.doubt(r["object"])
 		}
 	case "computed":

@@ -49,6 +49,11 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 		}
 	}
 
+	for _, t := range tables {
+		if len(w.dropped) > 0 && t.MayFailToCopy() { // A trial copy then fails while every foreign key is still there.
+			w.write(t, []string{"FORCE", "ALGORITHM = COPY"})
+		}
+	}
 	var paused []string
 	for _, t := range tables {
 		var drops []string
@@ -66,7 +71,7 @@ func (g *Graph) mysql(changes []change) (stage Stage, err error) {
 	}
 
 	stage = Stage{
-		w.statements, []string{"a statement with MODIFY or ADD CONSTRAINT copies its table, " +
+		w.statements, []string{"a statement with FORCE, MODIFY or ADD CONSTRAINT copies its table, " +
 			"and blocks writes to it until it ends; reads go on"},
 	}
 	if paused != nil {
