@@ -55,6 +55,5 @@ func (r *row) replace(ctx context.Context, tx sqltable.Tx, name string, maxID in
 // missingRow is the name of a row that must be inserted first.
 type missingRow string
 
-func (m missingRow) Error() string {
-	return "the row " + string(m) + " is missing; nothing may delete it"
-}
+// Error leaves out the name, whose words could pass for a server's.
+func (missingRow) Error() string { return "a row is missing, and nothing may delete it" }

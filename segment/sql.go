@@ -127,7 +127,7 @@ func (s *sqlStore) raise(ctx context.Context, r request) (grant, error) {
 		}
 		// Another process may insert first, so the next update decides.
 		if insertErr, tried := insertErrs[missing]; tried {
-			return grant{}, s.explain(cmp.Or(insertErr, err))
+			return grant{}, s.explain(cmp.Or(insertErr, fmt.Errorf("%w: %q", err, string(missing))))
 		}
 		insertErrs[missing] = s.insert(ctx, string(missing), r)
 	}

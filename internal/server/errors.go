@@ -28,9 +28,12 @@ type code struct {
 	sqlite int    // SQLite's primary result code
 }
 
-// isGeneral is true of no code, and of one that TiDB, Vitess or a proxy gives to all sorts of errors.
+// generalNumbers are those of TiDB and Vitess, of a proxy, and of any failure of a storage engine in a COMMIT.
+var generalNumbers = []string{"1105", "9001", "1180"}
+
+// isGeneral is true of no code, and of one that is given to all sorts of errors.
 func (c code) isGeneral() bool {
-	return c == code{} || c.number == "1105" || c.number == "9001" || c.state == "XX000" || c.state == "08P01"
+	return c == code{} || slices.Contains(generalNumbers, c.number) || c.state == "XX000" || c.state == "08P01"
 }
 
 // isIn takes whole SQLSTATEs, and classes of them.
@@ -125,7 +128,8 @@ func EndsTransaction(err error) bool {
 // conflictNumbers are a deadlock, a lock wait, a newer row on MariaDB, Group Replication's conflict, and TiDB's.
 var conflictNumbers = []string{"1213", "1205", "1020", "3101", "9007", "8002"}
 
-var conflictWords = wordsOf(`lock retry limit|write conflict|deadlock (found|detected)|could not serialize`)
+var conflictWords = wordsOf(`lock retry limit|write conflict|could not serialize|` +
+	`deadlock (found|detected)|(lock|resource) deadlock`)
 
 // IsConflict reports whether another transaction was in the way, so that the whole
 // transaction may work if it runs again.

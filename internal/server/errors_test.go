@@ -56,6 +56,8 @@ func TestACodeCountsBeforeAnyWords(t *testing.T) {
 		{coded("25P04"), class{transient: true}},
 		{errors.New("Error 4031 (HY000): Fehler"), class{transient: true}},
 		{errors.New("Error 1105 (HY000): pessimistic lock retry limit reached"), class{transient: true}},
+		{errors.New("Error 1180 (HY000): Got error 149 - 'Lock deadlock; Retry transaction' during COMMIT"), class{transient: true}},
+		{errors.New("Error 1180 (HY000): Got error 28 - 'No space left on device' during COMMIT"), class{}},
 		{fmt.Errorf("user=readonly: %w", coded("53300")), class{transient: true}},
 		{io.ErrUnexpectedEOF, class{transient: true}},
 		{errors.New("invalid connection"), class{transient: true}},

@@ -178,7 +178,7 @@ func TestAShardedKeyspaceIsRefused(t *testing.T) {
 }
 
 // Vitess plans a query with subqueries in another way. The mark must not depend on
-// that, because the second release reads it with plain queries.
+// that, or processes that read it in different ways would see a loss.
 func TestCountersJumpOnceForTheMarkOfAPlainQuery(t *testing.T) {
 	for target, qualifier := range map[string]string{"main": "", "main:0": "", "app": "main.", "": "main."} {
 		t.Run(target, func(t *testing.T) {
@@ -194,8 +194,9 @@ func TestCountersJumpOnceForTheMarkOfAPlainQuery(t *testing.T) {
 				check.Must(t, err)
 				var mark string
 				check.Must(t, table.Read(t.Context(), func(tx sqltable.Tx) error { mark = tx.Mark; return nil }))
-				check.Equal(t, column[string](t, d, "SELECT description FROM "+name+" WHERE biz_tag = 'gormid:mark'"), []string{mark})
-				testdb.Exec(t, pool, "UPDATE "+name+" SET description = 'another' WHERE biz_tag = 'gormid:mark'")
+				const ofLosses = " WHERE biz_tag = 'gormid:losses'"
+				check.Equal(t, column[string](t, d, "SELECT SUBSTRING_INDEX(description, ' ', 1) FROM "+name+ofLosses), []string{mark})
+				testdb.Exec(t, pool, "UPDATE "+name+" SET description = REPLACE(description, '"+mark+"', 'another')"+ofLosses)
 			}
 		})
 	}

@@ -96,6 +96,17 @@ func TestNamesThatTheDatabaseEquatesShareOneCounter(t *testing.T) {
 	})
 }
 
+func TestANameMaySoundLikeAServersError(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		a := allocator(t, store(t, d.SQL(t), segment.SQLConfig{}))
+		for _, name := range []string{"write conflict", "table is locked", "read only", "no such table"} {
+			id, err := a.Next(t.Context(), name)
+			check.Must(t, err)
+			check.Equal(t, id, 1)
+		}
+	})
+}
+
 func TestManyProcessesAdvancingAtOnceStayDense(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, d testdb.DB) {
 		var wg sync.WaitGroup
