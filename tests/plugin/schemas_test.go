@@ -160,7 +160,12 @@ func TestNoForeignKeyIsDroppedFromATableThatCannotBeCopied(t *testing.T) {
 		}
 		script(t, d, "CREATE TABLE keyeds (id serial PRIMARY KEY, ref bigint); SET innodb_strict_mode = 0;"+
 			"CREATE TABLE kids ("+columns+"parent int"+refersBack+" ROW_FORMAT = COMPACT")
-		_, err := d.SQL(t).Exec(inspect(t, open(t, d), &Keyed{}).Before[0])
+		before := inspect(t, open(t, d), &Keyed{}).Before
+		if d.IsBefore(t, "mysql", 8) { // It does not check the size of a row in a copy.
+			run(t, d, before)
+			return
+		}
+		_, err := d.SQL(t).Exec(before[0])
 		check.ErrorHas(t, err, "Row size too large")
 	})
 }
