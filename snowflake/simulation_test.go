@@ -12,13 +12,21 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/internal/testkit/leasetest"
 )
 
 var (
-	schedules = flag.Uint64("schedules", 1000, "how many schedules the simulation runs")
+	schedules = flag.Uint64("schedules", usualSchedules(), "how many schedules the simulation runs")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first schedule")
 )
+
+func usualSchedules() uint64 {
+	if check.UnderRace { // It makes each one eight times as slow.
+		return 200
+	}
+	return 1000
+}
 
 const (
 	faultyFor  = 10 * time.Second

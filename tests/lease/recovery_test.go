@@ -153,7 +153,14 @@ func TestADataFolderThatWasCopied(t *testing.T) {
 				restore, err := server.Snapshot()
 				check.Must(t, err)
 
-				// Making the copy took a restart, which these processes are kept from noticing.
+				// Making the copy took a restart, which alone must not make counters jump.
+				store, err = segment.SQL(t.Context(), d.SQL(t), segment.SQLConfig{})
+				check.Must(t, err)
+				next, err := store.Reserve(t.Context(), "n", 1)
+				check.Must(t, err)
+				check.Equal(t, next, 2)
+
+				// These processes are kept from noticing that restart.
 				link := testdb.NewLink(t, d)
 				testdb.Exec(t, d.SQL(t), "DELETE FROM ours WHERE node = -3")
 				forgotten, oldForgotten := startOn(link.DB, 20)
@@ -161,13 +168,6 @@ func TestADataFolderThatWasCopied(t *testing.T) {
 				<-laterStart
 				check.Must(t, restore())
 				young, oldYoung := startOn(d, 8)
-
-				// A restart alone must not make counters jump.
-				store, err = segment.SQL(t.Context(), d.SQL(t), segment.SQLConfig{})
-				check.Must(t, err)
-				next, err := store.Reserve(t.Context(), "n", 1)
-				check.Must(t, err)
-				check.Equal(t, next, 2)
 				return collide(t, forgotten, young), collide(t, oldForgotten, oldYoung)
 			})
 		})

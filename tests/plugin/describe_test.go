@@ -41,7 +41,7 @@ type Hooked struct {
 func (*Hooked) BeforeCreate(*gorm.DB) error { return nil }
 
 func TestALiveCreateWithHooksAllocatesNothingExtra(t *testing.T) {
-	if underRace {
+	if check.UnderRace {
 		t.Skip("a sync.Pool drops a quarter of what it is given under the race detector")
 	}
 	d := testdb.New(t, "sqlite")

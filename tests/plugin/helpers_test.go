@@ -108,7 +108,7 @@ func wantNoLease(t *testing.T, db *gorm.DB) {
 
 // skipIfSlow leaves very large statements on SQLite, which is Go code, to runs without the race detector.
 func skipIfSlow(t *testing.T, d testdb.DB) {
-	if underRace && d.Kind == "sqlite" {
+	if check.UnderRace && d.Kind == "sqlite" {
 		t.Skip("too slow under the race detector; scripts/test-versions runs it")
 	}
 }

@@ -172,7 +172,7 @@ func TestTableNamesDoNotGrowTheCache(t *testing.T) {
 
 func TestAPlainCreateAllocatesNothingExtra(t *testing.T) {
 	slack := 0.0
-	if underRace { // a sync.Pool then drops a quarter of what it is given
+	if check.UnderRace { // a sync.Pool then drops a quarter of what it is given
 		slack = 4
 	}
 	with := dry(t, gormid.Config{})

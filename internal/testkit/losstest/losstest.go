@@ -123,9 +123,7 @@ func Dump(t *testing.T, d testdb.DB, tables ...string) (restore func()) {
 	taken := time.Now()
 	return func() {
 		time.Sleep(time.Until(taken.Add(time.Second))) // a table's create_time counts whole seconds
-		db.SetMaxIdleConns(1)
 		testdb.Exec(t, db, script...)
-		db.SetMaxIdleConns(0) // The server may be gone when the test ends.
 	}
 }
 

@@ -156,7 +156,7 @@ func (d DB) SQL(t testing.TB) *sql.DB {
 	t.Helper()
 	db, err := sql.Open(d.Driver, d.DSN)
 	check.Must(t, err)
-	t.Cleanup(func() { check.Must(t, db.Close()) })
+	t.Cleanup(func() { _ = db.Close() }) // It may fail if the test has killed the server.
 	return db
 }
 

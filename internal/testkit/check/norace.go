@@ -1,0 +1,6 @@
+//go:build !race
+
+package check
+
+// UnderRace is true if the race detector is on.
+const UnderRace = false
