@@ -187,8 +187,7 @@ func afterCommit(db *gorm.DB) {
 }
 
 // reviseTable forgets the table's description if the INSERT failed on a name, since the table may have
-// changed.
-// It does so after any failure if the table could not be described.
+// changed. It does so after any failure if the table could not be described.
 func (s *statement) reviseTable(insertErr error) {
 	if insertErr != nil && s.reachedInsert && (!s.table.IsKnown() || server.IsMisnamed(insertErr)) {
 		s.model.tables.Forget(s.db)
