@@ -11,13 +11,15 @@ import (
 	"github.com/gormid/gormid/internal/server"
 )
 
-// basePool returns the pool under GORM's cache of prepared statements.
+// basePool returns the pool under GORM's cache of prepared statements, and under an upsert's stand-in.
 func basePool(pool gorm.ConnPool) gorm.ConnPool {
 	switch p := pool.(type) {
 	case *gorm.PreparedStmtDB:
 		return basePool(p.ConnPool)
 	case *gorm.PreparedStmtTX:
 		return basePool(p.Tx)
+	case interface{ BehindReturning() gorm.ConnPool }:
+		return basePool(p.BehindReturning())
 	}
 	return pool
 }

@@ -65,14 +65,16 @@ func (u *Upsert) preventClash() error {
 		return slices.ContainsFunc(fields, func(f *schema.Field) bool { return u.fresh[f.DBName][row] })
 	}
 	allGenerated := u.countRows(isGenerated) == len(u.order)
+	// With no transaction, the read-back would be too late to keep the other rows out.
+	isFinal := !u.updates() && len(u.order) > 1 && !u.conn.InTransaction()
 	switch {
 	case u.onlyTarget && allGenerated && u.live.IsKnown(): // No row can rightly meet another.
 		u.editConflict(func(c *clause.Clause, _ *clause.OnConflict) {
 			c.Builder = func(clause.Clause, clause.Builder) {}
 		})
-	case hasClause && u.canGuard(fields[0]):
+	case hasClause && u.canGuard(fields[0]) && (u.Server.ConflictsOnAnyKey || !isFinal):
 		u.guard(fields)
-	case !u.isPlain && !u.updates() && allGenerated: // The count shows a skipped row.
+	case !u.isPlain && !u.updates() && allGenerated && !isFinal: // The count shows a skipped row.
 	default:
 		return u.lookForClash(fields)
 	}

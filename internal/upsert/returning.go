@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"reflect"
 	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -102,6 +103,9 @@ func columnsOf(fields []*schema.Field) (columns []clause.Column) {
 
 // QueryContext runs the INSERT, and leaves GORM no row to scan.
 func (r *returning) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if !strings.Contains(query, returningClause) { // It was sent while GORM wrote the INSERT.
+		return r.ConnPool.QueryContext(ctx, query, args...)
+	}
 	r.stepAside()
 	rows, err := r.ConnPool.QueryContext(ctx, query, args...)
 	if err != nil {
@@ -109,6 +113,14 @@ func (r *returning) QueryContext(ctx context.Context, query string, args ...any)
 	}
 	r.result, err = r.upsert.scan(rows, r.isWanted)
 	return rows, err
+}
+
+// BehindReturning lets package table see what the statement really runs on.
+func (r *returning) BehindReturning() gorm.ConnPool { return r.ConnPool }
+
+// GetDBConn does the same for gorm.DB.DB.
+func (r *returning) GetDBConn() (*sql.DB, error) {
+	return (&gorm.DB{Config: &gorm.Config{ConnPool: r.ConnPool}}).DB()
 }
 
 func (r *returning) stepAside() {

@@ -3,6 +3,8 @@ package upsert
 import (
 	"strings"
 
+	"gorm.io/gorm/schema"
+
 	"github.com/gormid/gormid/internal/table"
 )
 
@@ -15,11 +17,7 @@ func (r *readBack) round(key table.UniqueKey, rows []int) error {
 		return nil
 	}
 	for _, field := range r.fieldsOf(key.Columns()) {
-		columnType := r.db.DataTypeOf(field) // behind middleware, no table may have the name in the statement
-		if live := r.live.Columns.Find(field.DBName); live != nil {
-			columnType = live.Type.Name
-		}
-		rounding, sent := r.Server.Family.RoundingOf(columnType), r.sent[field.DBName]
+		rounding, sent := r.Server.Family.RoundingOf(r.columnType(field)), r.sent[field.DBName]
 		for i := 0; rounding.Apply != nil && i < len(rows); i++ {
 			sent[rows[i]] = rounding.Apply(sent[rows[i]])
 		}
@@ -48,4 +46,12 @@ func (r *readBack) round(key table.UniqueKey, rows []int) error {
 		}
 	}
 	return nil
+}
+
+// columnType falls back on the model, since behind middleware no table may have the name in the statement.
+func (u *Upsert) columnType(field *schema.Field) string {
+	if live := u.live.Columns.Find(field.DBName); live != nil {
+		return live.Type.Name
+	}
+	return u.db.DataTypeOf(field)
 }

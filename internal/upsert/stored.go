@@ -60,8 +60,8 @@ func (s StoredRow) Get(field *schema.Field) reflect.Value {
 // HasSentValue reports whether the row of the INSERT has the same in a field.
 func (s StoredRow) HasSentValue(field *schema.Field) bool {
 	r := s.search
-	sent := r.keyValues(table.KeyOn(field.DBName), s.row)
-	return textOf(sent, r.Server) == textOf([]any{s.Get(field).Interface()}, r.Server)
+	sent, zoneCounts := r.keyValues(table.KeyOn(field.DBName), s.row), r.zoneCounts(field.DBName)
+	return textOf(sent, zoneCounts) == textOf([]any{s.Get(field).Interface()}, zoneCounts)
 }
 
 // FindStored looks up the rows of an upsert that are in the table already. It changes no row.
@@ -84,11 +84,11 @@ func FindStored(in Insert, q Question) (Answer, error) {
 	}
 	keyFields, blank := in.Model.Schema.PrimaryFields, u.fresh[q.Column.Field.DBName]
 	r := u.lookAhead(union(union(keyFields, []*schema.Field{q.Column.Field}), q.Fields), q.IsInserted)
-	found := map[int]StoredRow{}
+	found, zoneCounts := map[int]StoredRow{}, u.zoneCounts(u.primary.Columns()...)
 	r.foresee = func(row int, from *result, stored *storedRow) {
 		s := StoredRow{IsHidden: stored.isHidden, search: r, row: row, from: from, stored: stored}
 		for _, field := range keyFields {
-			s.key += textOf([]any{s.Get(field).Interface()}, u.Server)
+			s.key += textOf([]any{s.Get(field).Interface()}, zoneCounts)
 		}
 		found[u.order[row]] = s
 	}
@@ -97,7 +97,7 @@ func FindStored(in Insert, q Question) (Answer, error) {
 		// Unless it is locked, a row may be gone or have lost the key by the INSERT, and another would get its value.
 		seen := slices.Clone(r.found)
 		for row, i := range u.order {
-			key := textOf(r.keyValues(r.primary, row), r.Server)
+			key := textOf(r.keyValues(r.primary, row), zoneCounts)
 			if blank[row] && (key == "" || key != found[i].key || q.MustLock(i, found[i])) {
 				r.found[row] = false
 				delete(found, i)
@@ -157,12 +157,12 @@ func (r *readBack) findStored(q Question, seen []bool) error {
 func (r *readBack) repeats() map[int]bool {
 	repeats := map[int]bool{}
 	for _, key := range append([]table.UniqueKey{r.primary}, r.keys...) {
-		seen := map[string]bool{}
+		seen, zoneCounts := map[string]bool{}, r.zoneCounts(key.Columns()...)
 		for row := 0; row < len(r.order) && key.IsPlain(); row++ {
 			if r.isFresh(key, row) {
 				continue
 			}
-			text := textOf(r.keyValues(key, row), r.Server)
+			text := textOf(r.keyValues(key, row), zoneCounts)
 			if r.Server.Family == server.MySQL && utf8.ValidString(text) { // whose usual collations ignore case
 				text = strings.ToLower(text)
 			}

@@ -82,7 +82,7 @@ func (s side) try(t *testing.T, names []string) (o outcome) {
 	for _, result := range results {
 		o.results += labels.describe(reflect.ValueOf(result)) + "; "
 	}
-	o.fault = s.checkSeries(pool, written["vans"], names) + s.checkSerials(written["vans"])
+	o.fault = s.checkSeries(pool, written["vans"], names) + s.checkSerials(written["vans"], names)
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		if rows := labels.describeRows(written[name]); rows != labels.describeRows(firstRows(name)) {
 			if o.rows += "\n\t" + name + ": " + rows; !s.choices.on("transaction") {
@@ -98,16 +98,20 @@ func firstRows(name string) (rows [][]string) {
 		rows = append(rows, strings.Fields(row))
 	}
 	if name == "vans" {
-		side{}.checkSerials(rows)
+		side{}.checkSerials(rows, nil)
 	}
 	return rows
 }
 
 // checkSerials wants a value in the tagged column of each van, and a stored one unchanged.
 // It then blanks that column, which the control cannot fill.
-func (s side) checkSerials(vans [][]string) (fault string) {
+func (s side) checkSerials(vans [][]string, names []string) (fault string) {
+	stored := map[string]string{textOf(s.keys["A"]): "1", textOf(s.keys["B"]): "2", textOf(s.keys["C"]): "3"}
+	if len(names) > 1 && slices.ContainsFunc(names[:len(names)-1], deletesBySQL.MatchString) {
+		clear(stored) // A later operation may make a new van with the same key.
+	}
 	for _, van := range vans {
-		first := map[string]string{textOf(s.keys["A"]): "1", textOf(s.keys["B"]): "2", textOf(s.keys["C"]): "3"}[van[0]]
+		first := stored[van[0]]
 		if serial := van[3]; s.choices.on("plugin") && s.choices["column"] != "untagged" && (serial == "-" || first != "" && serial != first) {
 			fault = fmt.Sprintf("van %s has the serial %s\n", van[1], serial)
 		}
@@ -139,7 +143,10 @@ func (s side) checkSeries(pool gorm.ConnPool, vans [][]string, names []string) (
 	return ""
 }
 
-var deletesVans = regexp.MustCompile(`(?i)delete|unscoped`)
+var (
+	deletesVans  = regexp.MustCompile(`(?i)delete|unscoped|^Exec where`)
+	deletesBySQL = regexp.MustCompile(`^Exec where`)
+)
 
 // labels has a name for each key, by its text.
 type labels map[string]string

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/gormid/gormid"
 	"github.com/gormid/gormid/internal/testkit/check"
@@ -127,4 +128,18 @@ func TestFormatsAndKeysThatCouldMisleadAreRefused(t *testing.T) {
 	err := open(t, testdb.New(t, "sqlite")).Table("rows").Session(&gorm.Session{DryRun: true}).Create(&row).Error
 	check.ErrorHas(t, err, ".A: a gapless number cannot be in the primary key", ".B: format:{At:20061}{###}: a time of varying width", ".C: format", ".D: start:0")
 	check.Equal(t, strings.Contains(err.Error(), ".E:"), false)
+}
+
+// The column drops the zone, so it stores another time.
+func TestAnUpsertCannotMoveARowWithTheSameInstantInAnotherZone(t *testing.T) {
+	type bill struct {
+		Ref    string    `gorm:"primaryKey"`
+		At     time.Time `gorm:"type:timestamp"`
+		Number string    `gorm:"gapless;format:{At:2006}-{##};zone:UTC;unique"`
+	}
+	db, at := open(t, testdb.New(t, "postgres"), &bill{}), time.Date(2026, 12, 31, 23, 30, 0, 0, time.UTC)
+	upsert := db.Clauses(clause.OnConflict{UpdateAll: true}).Session(&gorm.Session{})
+	check.Must(t, upsert.Create(&bill{Ref: "a", At: at}).Error)
+	check.ErrorIs(t, upsert.Create(&bill{Ref: "a", At: at.In(time.FixedZone("", 3600))}).Error, gormid.ErrNumberChanged)
+	check.Must(t, upsert.Create(&bill{Ref: "a", At: at}).Error)
 }

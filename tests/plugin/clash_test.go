@@ -179,3 +179,18 @@ func TestAnUpsertMayConflictOnWhatAFuncFills(t *testing.T) {
 		wantStored(t, db, "tenant", Setting{"acme", "dark"})
 	})
 }
+
+func TestAClashStoresNoRowWithoutATransaction(t *testing.T) {
+	for name, other := range map[string]Good{"generated": {Name: "other"}, "mixed": {ID: 9}} {
+		t.Run(name, func(t *testing.T) {
+			testdb.Each(t, func(t *testing.T, d testdb.DB) {
+				db, counters, old := counted(t, d)
+				check.Must(t, counters.Advance(t.Context(), "goods", 2)) // The next id is taken, and the one after it is free.
+				db = db.Session(&gorm.Session{SkipDefaultTransaction: true})
+				err := db.Clauses(clause.OnConflict{DoNothing: true}).Create([]Good{{Name: "new"}, other}).Error
+				check.ErrorIs(t, err, gorm.ErrDuplicatedKey)
+				wantStored(t, db, "id", old...)
+			})
+		})
+	}
+}

@@ -353,3 +353,35 @@ func TestAnUpsertOnMariaDBsUUIDColumn(t *testing.T) {
 	check.Equal(t, again, first)
 	wantStored(t, db, "id", first)
 }
+
+// Such a column stores 11:00+01 as 11:00. Read back, that is the same instant as the next row's 12:00+01.
+func TestRowsAreNotMixedUpByAColumnThatDropsTheZone(t *testing.T) {
+	type hour struct {
+		ID types.ID  `gorm:"primaryKey;snowflake"`
+		At time.Time `gorm:"type:timestamp;unique"`
+	}
+	hours := func() (list []hour) {
+		for h := range 3 {
+			list = append(list, hour{At: time.Date(2027, 1, 1, 10+h, 0, 0, 0, time.FixedZone("", 3600))})
+		}
+		return list
+	}
+	for name, conflict := range map[string]clause.OnConflict{
+		"DoNothing": {DoNothing: true},
+		"DoUpdates": {Columns: []clause.Column{{Name: "at"}}, DoUpdates: clause.AssignmentColumns([]string{"at"})},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testdb.Each(t, func(t *testing.T, d testdb.DB) {
+				db, stored := open(t, d, &hour{}), hours()
+				check.Must(t, db.Create(stored).Error)
+				for range 2 { // before and after the table's first miss
+					again := hours()
+					check.Must(t, db.Clauses(conflict).Create(again).Error)
+					for i := range again {
+						check.Equal(t, again[i].ID, stored[i].ID)
+					}
+				}
+			})
+		})
+	}
+}

@@ -1,6 +1,8 @@
 package plugin_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -395,4 +397,44 @@ func TestSkipReadBackIsAnOptionOfTheGenericsAPI(t *testing.T) {
 		check.Must(t, gorm.G[Badge](db, gormid.SkipReadBack, skip).Create(t.Context(), &Badge{Email: "a"}))
 		wantVerbs(t, statements, "INSERT")
 	})
+}
+
+// fetched is a value that sends a query of its own while GORM writes the SQL.
+type fetched struct{}
+
+func (fetched) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
+	var n int
+	_ = db.AddError(db.Session(&gorm.Session{NewDB: true}).Raw("SELECT 7").Scan(&n).Error)
+	return gorm.Expr("?", n)
+}
+
+func TestOnlyTheInsertIsReadAsItsReturning(t *testing.T) {
+	type depot struct {
+		ID types.UUID `gorm:"primaryKey;uuidbin"`
+	}
+	type crate struct {
+		ID   types.ID `gorm:"primaryKey;snowflake"`
+		Code string   `gorm:"size:9;unique"`
+		Size int
+	}
+	for name, size := range map[string]func(depot) any{
+		"the application's query": func(depot) any { return fetched{} },
+		"a look at the catalog": func(d depot) any {
+			return gorm.Expr("(SELECT 7 FROM depots WHERE depots.id = ?)", d.ID.String())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testdb.Each(t, func(t *testing.T, d testdb.DB) {
+				home, old := depot{}, crate{Code: "old"}
+				first := open(t, d, &depot{}, &crate{})
+				check.Must(t, errors.Join(first.Create(&home).Error, first.Create(&old).Error))
+				db, crates := open(t, d), []crate{{Code: "new"}, {Code: "old"}}
+				check.Must(t, db.Clauses(clause.OnConflict{
+					Columns: []clause.Column{{Name: "code"}}, DoUpdates: clause.Assignments(map[string]any{"size": size(home)}),
+				}).Create(crates).Error)
+				check.Equal(t, crates[1].ID, old.ID)
+				wantStored(t, db, "code", crate{crates[0].ID, "new", 0}, crate{old.ID, "old", 7})
+			})
+		})
+	}
 }
