@@ -37,7 +37,7 @@ func (f Family) RoundingOf(columnType string) Rounding {
 	return Rounding{Cast: strings.Replace(pattern.FindString(columnType), "timestamp", "datetime", 1)}
 }
 
-var zoneless = regexp.MustCompile(`(?i)^(date|time|timestamp)(\(\d\))?( without time zone)?$`)
+var zoneless = regexp.MustCompile(`(?i)^(date|timestamp)(\(\d\))?( without time zone)?$`)
 
 // DropsZone reports whether a column type of Postgres keeps what the clock said, and not the instant.
 func DropsZone(columnType string) bool { return zoneless.MatchString(columnType) }

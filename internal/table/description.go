@@ -95,6 +95,8 @@ type Column struct {
 	// KeepsText is set on SQLite, where any column can keep bytes, if this one has
 	// UUIDs as text already or is the text column of a STRICT table.
 	KeepsText bool
+	// IsZonelessDomain is set on Postgres, if its type is a domain over timestamp or date.
+	IsZonelessDomain bool
 
 	sampled atomic.Int32 // its Content on SQLite, once a value was seen
 }

@@ -8,6 +8,8 @@ const (
 	// and INSERT, and a partition may have a trigger that its parent lacks.
 	postgresColumns = `SELECT a.*, attname AS field, format_type(atttypid, atttypmod) AS type,
 			pg_get_expr(adbin, adrelid) AS "default", CASE WHEN attnotnull THEN 'NO' END AS "null",
+			(SELECT typbasetype IN ('date'::regtype, 'timestamp'::regtype) FROM pg_type WHERE oid = atttypid)
+				AS is_zoneless_domain,
 			nspname AS schema, relkind NOT IN ('r', 'p') AS is_view, relrowsecurity AS has_row_security,
 			has_column_privilege(c.oid, attnum, 'SELECT') AS may_select,
 			EXISTS (SELECT 1 FROM pg_trigger WHERE tgtype & 7 = 7 AND tgenabled <> 'D'

@@ -67,6 +67,7 @@ func (r Reader) columnsOf(records []server.Record) (columns Columns) {
 		columns = append(columns, &Column{
 			Name: c["field"], Type: storedType(c["type"], r.Family), Filler: fillerOf(c),
 			NotNull: c["null"] == "NO", HasDefault: isDefault(c["default"]),
+			IsZonelessDomain: c["is_zoneless_domain"] == "true",
 		})
 	}
 	return columns

@@ -40,6 +40,9 @@ func (u *Upsert) readAhead(
 		return err
 	}
 	u.hasRead = true
+	if err := r.askReadings(key, chosen); err != nil {
+		return err
+	}
 	_, err := r.readMany(key, chosen)
 	if u.conn.IsBehindMiddleware() && u.conn.Context.Err() == nil && !server.IsRefusal(err) {
 		return nil // It may be unable to route the read.

@@ -66,15 +66,18 @@ func (u *Upsert) preventClash() error {
 	}
 	allGenerated := u.countRows(isGenerated) == len(u.order)
 	// With no transaction, the read-back would be too late to keep the other rows out.
-	isFinal := !u.updates() && len(u.order) > 1 && !u.conn.InTransaction()
+	_, canRollBack := u.pool.(gorm.TxCommitter)
+	isTooLate := !u.updates() && len(u.order) > 1 && !canRollBack
+	// The read-back does not know that GORM turns such an UpdateAll into DO NOTHING.
+	mustLook := isTooLate || u.updatesNothing()
 	switch {
 	case u.onlyTarget && allGenerated && u.live.IsKnown(): // No row can rightly meet another.
 		u.editConflict(func(c *clause.Clause, _ *clause.OnConflict) {
 			c.Builder = func(clause.Clause, clause.Builder) {}
 		})
-	case hasClause && u.canGuard(fields[0]) && (u.Server.ConflictsOnAnyKey || !isFinal):
+	case hasClause && u.canGuard(fields[0]) && (u.Server.ConflictsOnAnyKey || !mustLook):
 		u.guard(fields)
-	case !u.isPlain && !u.updates() && allGenerated && !isFinal: // The count shows a skipped row.
+	case !u.isPlain && !u.updates() && allGenerated && !mustLook: // The count shows a skipped row.
 	default:
 		return u.lookForClash(fields)
 	}
@@ -149,16 +152,31 @@ func (u *Upsert) lookForClash(fields []*schema.Field) error {
 		if !isCounted && (tag == model.SnowflakeTag || tag == model.UUIDTag) {
 			continue
 		}
-		key, isTaken := table.KeyOn(field.DBName), false
-		isGenerated := func(row int) bool { return u.isFresh(key, row) }
-		if err := u.readAhead(key, field, isGenerated, func(reflect.Value) { isTaken = true }); err != nil {
-			return model.FieldError(field, fmt.Errorf("checking that its new values are in no row: %w", err))
-		}
-		if isTaken {
-			return errClash(field)
+		isTaken := false
+		isGenerated := func(row int) bool { return u.fresh[field.DBName][row] }
+		for _, key := range u.keysWith(field) {
+			if err := u.readAhead(key, field, isGenerated, func(reflect.Value) { isTaken = true }); err != nil {
+				return model.FieldError(field, fmt.Errorf("checking that its new values are in no row: %w", err))
+			}
+			if isTaken {
+				return errClash(field)
+			}
 		}
 	}
 	return nil
+}
+
+// keysWith returns the keys in which a field's value can clash. If one of them cannot
+// be searched by its columns, or has no other column, the field alone stands for all.
+func (u *Upsert) keysWith(field *schema.Field) []table.UniqueKey {
+	keys := slices.DeleteFunc(append([]table.UniqueKey{u.primary}, u.keys...), func(key table.UniqueKey) bool {
+		return !key.Has(field.DBName)
+	})
+	isWider := func(key table.UniqueKey) bool { return !key.IsPlain() || len(key.Parts) == 1 }
+	if len(keys) == 0 || slices.ContainsFunc(keys, isWider) {
+		return []table.UniqueKey{table.KeyOn(field.DBName)}
+	}
+	return keys
 }
 
 // Explain returns the error of an INSERT, or a duplicate key error if the guard caused it.

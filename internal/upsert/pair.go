@@ -28,10 +28,9 @@ func (r *readBack) pairGenerated(from *result) error {
 		if len(generated) == 0 || r.isReusable(field) {
 			continue
 		}
-		zoneCounts := r.zoneCounts(field.DBName)
-		index := from.index(key.Columns(), zoneCounts)
+		index := from.index(key.Columns(), r.Server)
 		for _, row := range generated {
-			matches := index[textOf(r.keyValues(key, row), zoneCounts)]
+			matches := index[textOf(r.keyValues(key, row), r.Server)]
 			if len(matches) == 1 && matches[0].takenBy == nobody {
 				matches[0].isHidden = false // it is the caller's own
 				if from != r.returned && r.isUnique(field) {
@@ -51,10 +50,9 @@ func (r *readBack) pairEqual(from *result, key table.UniqueKey, rows []int) erro
 	if from == nil || len(rows) == 0 || !key.IsPlain() {
 		return nil
 	}
-	zoneCounts := r.zoneCounts(key.Columns()...)
-	index := from.index(key.Columns(), zoneCounts)
+	index := from.index(key.Columns(), r.Server)
 	for _, row := range rows {
-		matches := index[textOf(r.keyValues(key, row), zoneCounts)]
+		matches := index[textOf(r.keyValues(key, row), r.Server)]
 		// MariaDB returns a stored row once for each row that hit it. In a SELECT,
 		// several matches mean that the key is not unique after all.
 		if r.found[row] || len(matches) == 0 || len(matches) > 1 && from != r.returned {
@@ -85,11 +83,11 @@ func (r *readBack) cameLater(row int, from *result, stored *storedRow) bool {
 		r.generatedFor[column] = map[string]int{}
 		for row, value := range slices.Backward(r.sent[column]) {
 			if r.fresh[column][row] {
-				r.generatedFor[column][textOf([]any{value}, false)] = row
+				r.generatedFor[column][textOf([]any{value}, r.Server)] = row
 			}
 		}
 	}
-	return r.generatedFor[column][textOf([]any{stored.value(n)}, false)] > row
+	return r.generatedFor[column][textOf([]any{stored.value(n)}, r.Server)] > row
 }
 
 // pairLeftovers pairs the last rows with the last of RETURNING's, in order, if no

@@ -27,6 +27,8 @@ type resultColumn struct {
 	name   string
 	field  *schema.Field // nil if the model has none
 	wanted bool          // by the caller, and not only for pairing rows
+
+	dropsZone bool
 }
 
 type storedRow struct {
@@ -52,7 +54,7 @@ func (u *Upsert) scan(rows *sql.Rows, isWanted func(column string) bool) (*resul
 			field:  u.model.Schema.LookUpField(name),
 			wanted: name != hiddenColumn && isWanted(name),
 		}
-		targets[n] = reflect.TypeFor[any]()
+		c.dropsZone, targets[n] = u.dropsZone(c.field), reflect.TypeFor[any]()
 		if c.field != nil {
 			targets[n] = reflect.PointerTo(c.field.FieldType)
 		}
@@ -105,7 +107,7 @@ func (r *result) valueOf(row *storedRow, field *schema.Field) reflect.Value {
 }
 
 // index groups the rows by their values in some columns. It is empty if the result lacks one.
-func (r *result) index(columns []string, zoneCounts bool) map[string][]*storedRow {
+func (r *result) index(columns []string, s *server.Server) map[string][]*storedRow {
 	places := make([]int, len(columns))
 	for i, name := range columns {
 		places[i] = slices.IndexFunc(r.columns, func(c resultColumn) bool { return c.name == name })
@@ -117,8 +119,11 @@ func (r *result) index(columns []string, zoneCounts bool) map[string][]*storedRo
 	for i := range r.rows {
 		for j, n := range places {
 			values[j] = r.rows[i].value(n)
+			if r.columns[n].dropsZone {
+				values[j] = readingOf(values[j])
+			}
 		}
-		if text := textOf(values, zoneCounts); text != "" {
+		if text := textOf(values, s); text != "" {
 			index[text] = append(index[text], &r.rows[i])
 		}
 	}
@@ -127,7 +132,7 @@ func (r *result) index(columns []string, zoneCounts bool) map[string][]*storedRo
 
 // textOf spells values so that equal text means equal values to the database. The
 // reverse need not hold. It is empty for NULL, and for what only the database can work out.
-func textOf(values []any, zoneCounts bool) string {
+func textOf(values []any, s *server.Server) string {
 	text := make([]byte, 0, 64)
 	for _, value := range values {
 		start := len(text)
@@ -148,7 +153,7 @@ func textOf(values []any, zoneCounts bool) string {
 		case []byte:
 			text = append(text, v...)
 		case time.Time:
-			if !zoneCounts {
+			if !s.TimesAreText { // as text, the zone counts
 				v = v.UTC()
 			}
 			text = v.AppendFormat(text, time.RFC3339Nano)
@@ -158,16 +163,6 @@ func textOf(values []any, zoneCounts bool) string {
 		text = binary.BigEndian.AppendUint32(text, uint32(len(text)-start))
 	}
 	return string(text)
-}
-
-// zoneCounts reports whether two times in these columns are the same only if their zones are too.
-func (u *Upsert) zoneCounts(columns ...string) bool {
-	if u.Server.Family != server.Postgres {
-		return u.Server.TimesAreText
-	}
-	return slices.ContainsFunc(u.fieldsOf(columns), func(field *schema.Field) bool {
-		return server.DropsZone(u.columnType(field))
-	})
 }
 
 // copyStoredRow gives the wanted values of a stored row to the caller's row i.

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"reflect"
 	"slices"
-	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -34,7 +33,7 @@ func (u *Upsert) planReturning() {
 	if u.Server.Family == server.Unknown || !slices.Contains(stmt.BuildClauses, returningClause) {
 		return
 	}
-	r := &returning{ConnPool: u.pool, upsert: u}
+	r := &returning{upsert: u}
 	if asked, ok := stmt.Clauses[returningClause].Expression.(clause.Returning); ok {
 		r.columns, r.all = asked.Columns, len(asked.Columns) == 0 || asked.Columns[0].Name == "*"
 	} else {
@@ -68,9 +67,12 @@ func (u *Upsert) planReturning() {
 			if meetsRows {
 				u.writeHidden(b)
 			}
+			if b == clause.Builder(stmt) {
+				r.stepIn()
+			}
 		},
 	})
-	u.returning, stmt.ConnPool = r, r
+	u.returning = r
 	u.changes.Add(r.stepAside)
 }
 
@@ -103,9 +105,6 @@ func columnsOf(fields []*schema.Field) (columns []clause.Column) {
 
 // QueryContext runs the INSERT, and leaves GORM no row to scan.
 func (r *returning) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	if !strings.Contains(query, returningClause) { // It was sent while GORM wrote the INSERT.
-		return r.ConnPool.QueryContext(ctx, query, args...)
-	}
 	r.stepAside()
 	rows, err := r.ConnPool.QueryContext(ctx, query, args...)
 	if err != nil {
@@ -115,12 +114,19 @@ func (r *returning) QueryContext(ctx context.Context, query string, args ...any)
 	return rows, err
 }
 
-// BehindReturning lets package table see what the statement really runs on.
+// BehindReturning lets package binding, which looks at the finished SQL, read the catalog first.
 func (r *returning) BehindReturning() gorm.ConnPool { return r.ConnPool }
 
 // GetDBConn does the same for gorm.DB.DB.
 func (r *returning) GetDBConn() (*sql.DB, error) {
 	return (&gorm.DB{Config: &gorm.Config{ConnPool: r.ConnPool}}).DB()
+}
+
+// stepIn waits for the last clause, since a value may send queries of its own as GORM writes it.
+func (r *returning) stepIn() {
+	r.stepAside()
+	stmt := r.upsert.db.Statement
+	r.ConnPool, stmt.ConnPool = stmt.ConnPool, r
 }
 
 func (r *returning) stepAside() {

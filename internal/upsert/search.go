@@ -90,6 +90,9 @@ func (r *readBack) run(s search) error {
 		rows = slices.DeleteFunc(rows, func(row int) bool { return r.found[row] || !r.needed[row] })
 		return len(rows) > 0
 	}
+	if err := r.askReadings(s.key, rows); err != nil {
+		return err
+	}
 	if err := r.pairEqual(r.returned, s.key, rows); err != nil || r.NoQueries || !anyLeft() {
 		return err
 	}

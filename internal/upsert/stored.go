@@ -57,11 +57,22 @@ func (s StoredRow) Get(field *schema.Field) reflect.Value {
 	return reflect.Zero(field.FieldType)
 }
 
-// HasSentValue reports whether the row of the INSERT has the same in a field.
+// HasSentValue reports whether the row of the INSERT is known to have the same in a field.
 func (s StoredRow) HasSentValue(field *schema.Field) bool {
 	r := s.search
-	sent, zoneCounts := r.keyValues(table.KeyOn(field.DBName), s.row), r.zoneCounts(field.DBName)
-	return textOf(sent, zoneCounts) == textOf([]any{s.Get(field).Interface()}, zoneCounts)
+	sent := r.keyValues(table.KeyOn(field.DBName), s.row)
+	if r.dropsZone(field) && slices.ContainsFunc(sent, hasOffset) {
+		return false
+	}
+	return textOf(sent, r.Server) == s.textOf(field)
+}
+
+func (s StoredRow) textOf(field *schema.Field) string {
+	value := s.Get(field).Interface()
+	if s.search.dropsZone(field) {
+		value = readingOf(value)
+	}
+	return textOf([]any{value}, s.search.Server)
 }
 
 // FindStored looks up the rows of an upsert that are in the table already. It changes no row.
@@ -84,11 +95,11 @@ func FindStored(in Insert, q Question) (Answer, error) {
 	}
 	keyFields, blank := in.Model.Schema.PrimaryFields, u.fresh[q.Column.Field.DBName]
 	r := u.lookAhead(union(union(keyFields, []*schema.Field{q.Column.Field}), q.Fields), q.IsInserted)
-	found, zoneCounts := map[int]StoredRow{}, u.zoneCounts(u.primary.Columns()...)
+	found := map[int]StoredRow{}
 	r.foresee = func(row int, from *result, stored *storedRow) {
 		s := StoredRow{IsHidden: stored.isHidden, search: r, row: row, from: from, stored: stored}
 		for _, field := range keyFields {
-			s.key += textOf([]any{s.Get(field).Interface()}, zoneCounts)
+			s.key += s.textOf(field)
 		}
 		found[u.order[row]] = s
 	}
@@ -97,7 +108,7 @@ func FindStored(in Insert, q Question) (Answer, error) {
 		// Unless it is locked, a row may be gone or have lost the key by the INSERT, and another would get its value.
 		seen := slices.Clone(r.found)
 		for row, i := range u.order {
-			key := textOf(r.keyValues(r.primary, row), zoneCounts)
+			key := textOf(r.keyValues(r.primary, row), r.Server)
 			if blank[row] && (key == "" || key != found[i].key || q.MustLock(i, found[i])) {
 				r.found[row] = false
 				delete(found, i)
@@ -157,12 +168,12 @@ func (r *readBack) findStored(q Question, seen []bool) error {
 func (r *readBack) repeats() map[int]bool {
 	repeats := map[int]bool{}
 	for _, key := range append([]table.UniqueKey{r.primary}, r.keys...) {
-		seen, zoneCounts := map[string]bool{}, r.zoneCounts(key.Columns()...)
+		seen := map[string]bool{}
 		for row := 0; row < len(r.order) && key.IsPlain(); row++ {
 			if r.isFresh(key, row) {
 				continue
 			}
-			text := textOf(r.keyValues(key, row), zoneCounts)
+			text := textOf(r.keyValues(key, row), r.Server)
 			if r.Server.Family == server.MySQL && utf8.ValidString(text) { // whose usual collations ignore case
 				text = strings.ToLower(text)
 			}

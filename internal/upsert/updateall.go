@@ -35,6 +35,20 @@ func (u *Upsert) planUpdates() {
 	})
 }
 
+// updatesNothing reports whether UpdateAll has no column to set. It is for after planUpdates.
+func (u *Upsert) updatesNothing() bool {
+	stmt := u.db.Statement
+	if !u.conflict.UpdateAll || len(ConflictOf(stmt).DoUpdates) > 0 {
+		return false
+	}
+	selected, isRestricted := stmt.SelectAndOmitColumns(true, true)
+	return !slices.ContainsFunc(u.fieldsOf(u.model.Schema.DBNames), func(f *schema.Field) bool {
+		isSelected, isNamed := selected[f.DBName]
+		return (isSelected || !isNamed && !isRestricted) &&
+			InUpdateAll(f) && f.AutoCreateTime == 0 && u.model.ColumnOf(f) == nil
+	})
+}
+
 // updateOf stands in for UpdateAll on one tagged column: a value that the caller
 // set is written, and a generated or reusable one gives way to what is stored.
 func (u *Upsert) updateOf(field *schema.Field) clause.Set {

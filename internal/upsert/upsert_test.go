@@ -7,6 +7,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/testkit/check"
 	"github.com/gormid/gormid/types"
 )
@@ -15,9 +16,9 @@ func TestTextIsEqualOnlyForEqualValues(t *testing.T) {
 	at := time.Unix(1, 0).UTC()
 	elsewhere := at.In(time.FixedZone("", 3600))
 	for _, c := range []struct {
-		a, b       []any
-		zoneCounts bool
-		equal      bool
+		a, b  []any
+		loose bool
+		equal bool
 	}{
 		{[]any{7, "a"}, []any{types.ID(7), sql.NullString{String: "a", Valid: true}}, false, true},
 		{[]any{"ab", "c"}, []any{"a", "bc"}, false, false},
@@ -25,12 +26,13 @@ func TestTextIsEqualOnlyForEqualValues(t *testing.T) {
 		{[]any{at}, []any{elsewhere}, false, true},
 		{[]any{at}, []any{elsewhere}, true, false},
 	} {
-		if a, b := textOf(c.a, c.zoneCounts), textOf(c.b, c.zoneCounts); (a == b) != c.equal || a == "" {
+		s := &server.Server{TimesAreText: c.loose}
+		if a, b := textOf(c.a, s), textOf(c.b, s); (a == b) != c.equal || a == "" {
 			t.Errorf("%v is %q, and %v is %q", c.a, a, c.b, b)
 		}
 	}
 	for _, unknown := range []any{nil, (*int)(nil), gorm.Expr("now()")} {
-		check.Equal(t, textOf([]any{1, unknown}, false), "")
+		check.Equal(t, textOf([]any{1, unknown}, &server.Server{}), "")
 	}
 }
 

@@ -181,16 +181,48 @@ func TestAnUpsertMayConflictOnWhatAFuncFills(t *testing.T) {
 }
 
 func TestAClashStoresNoRowWithoutATransaction(t *testing.T) {
-	for name, other := range map[string]Good{"generated": {Name: "other"}, "mixed": {ID: 9}} {
+	for name, other := range map[string]Good{"generated": {Name: "other"}, "mixed": {ID: 9}, "on one connection": {ID: 9}} {
 		t.Run(name, func(t *testing.T) {
 			testdb.Each(t, func(t *testing.T, d testdb.DB) {
 				db, counters, old := counted(t, d)
 				check.Must(t, counters.Advance(t.Context(), "goods", 2)) // The next id is taken, and the one after it is free.
 				db = db.Session(&gorm.Session{SkipDefaultTransaction: true})
-				err := db.Clauses(clause.OnConflict{DoNothing: true}).Create([]Good{{Name: "new"}, other}).Error
+				create := func(db *gorm.DB) error { return db.Clauses(doNothing).Create([]Good{{Name: "new"}, other}).Error }
+				var err error
+				if name == "on one connection" {
+					err = db.Connection(create)
+				} else {
+					err = create(db)
+				}
 				check.ErrorIs(t, err, gorm.ErrDuplicatedKey)
 				wantStored(t, db, "id", old...)
 			})
 		})
 	}
+}
+
+func TestAClashIsFoundWhereUpdateAllHasNothingToSet(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, counters, old := counted(t, d)
+		check.Must(t, counters.Advance(t.Context(), "goods", 2))
+		err := db.Select("ID").Clauses(clause.OnConflict{UpdateAll: true}).Create([]Good{{}, {ID: 9}}).Error
+		check.ErrorIs(t, err, gorm.ErrDuplicatedKey)
+		wantStored(t, db, "id", old...)
+	})
+}
+
+func TestAnIDOfAnotherTenantIsNoClash(t *testing.T) {
+	type part struct {
+		Tenant int      `gorm:"primaryKey;autoIncrement:false"`
+		ID     types.ID `gorm:"primaryKey;segment"`
+	}
+	testdb.Each(t, func(t *testing.T, d testdb.DB) {
+		db, counters, _ := counted(t, d)
+		check.Must(t, errors.Join(db.AutoMigrate(&part{}), counters.Advance(t.Context(), "parts", 1)))
+		check.Must(t, db.Create([]part{{1, 2}, {1, 4}}).Error)
+		db = db.Clauses(doNothing).Session(&gorm.Session{SkipDefaultTransaction: true})
+		check.Must(t, db.Create([]part{{Tenant: 2}, {Tenant: 2}}).Error)
+		check.ErrorIs(t, db.Create([]part{{Tenant: 1}, {Tenant: 1}}).Error, gorm.ErrDuplicatedKey)
+		wantStored(t, db, "tenant, id", part{1, 2}, part{1, 4}, part{2, 2}, part{2, 3})
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/logger"
@@ -354,34 +355,51 @@ func TestAnUpsertOnMariaDBsUUIDColumn(t *testing.T) {
 	wantStored(t, db, "id", first)
 }
 
-// Such a column stores 11:00+01 as 11:00. Read back, that is the same instant as the next row's 12:00+01.
+// Such a column may store 10:00+08 as 10:00 or as 02:00, and give either back in UTC or in +08.
+// So it can look like another row's time.
 func TestRowsAreNotMixedUpByAColumnThatDropsTheZone(t *testing.T) {
-	type hour struct {
-		ID types.ID  `gorm:"primaryKey;snowflake"`
-		At time.Time `gorm:"type:timestamp;unique"`
+	type shift struct {
+		ID types.ID `gorm:"primaryKey;snowflake"`
+		At time.Time
 	}
-	hours := func() (list []hour) {
-		for h := range 3 {
-			list = append(list, hour{At: time.Date(2027, 1, 1, 10+h, 0, 0, 0, time.FixedZone("", 3600))})
-		}
-		return list
+	type slot struct {
+		ID   types.ID  `gorm:"primaryKey;snowflake"`
+		At   time.Time `gorm:"primaryKey"`
+		Size int       `gorm:"default:(3+4)"`
 	}
-	for name, conflict := range map[string]clause.OnConflict{
-		"DoNothing": {DoNothing: true},
-		"DoUpdates": {Columns: []clause.Column{{Name: "at"}}, DoUpdates: clause.AssignmentColumns([]string{"at"})},
-	} {
-		t.Run(name, func(t *testing.T) {
-			testdb.Each(t, func(t *testing.T, d testdb.DB) {
-				db, stored := open(t, d, &hour{}), hours()
+	at := func(hour int) time.Time { return time.Date(2027, 1, 1, hour, 0, 0, 0, time.FixedZone("", 8*3600)) }
+	const simple, zoned = "default_query_exec_mode=simple_protocol", "TimeZone=Asia/Shanghai"
+	for _, settings := range []string{"application_name=plain", simple, zoned, simple + "&" + zoned} {
+		for _, column := range []string{"timestamp", "reading", "timestamptz"} {
+			t.Run(settings+" "+column, func(t *testing.T) {
+				d := testdb.New(t, "postgres").With(settings)
+				db, err := gorm.Open(postgres.Open(d.DSN), &gorm.Config{Logger: logger.Discard}) // Only Open reads TimeZone.
+				check.Must(t, err)
+				pool, err := db.DB()
+				check.Must(t, err)
+				t.Cleanup(func() { check.Must(t, pool.Close()) })
+				mustExec(t, db, "CREATE DOMAIN reading AS timestamp", "CREATE TABLE shifts (id bigint PRIMARY KEY, at "+column+" UNIQUE)",
+					"CREATE TABLE slots (id bigint, at "+column+", size int DEFAULT 7, PRIMARY KEY (id, at))")
+				db = use(t, db, gormid.Config{})
+
+				stored := []shift{{At: at(2)}, {At: at(10)}, {At: at(18)}}
 				check.Must(t, db.Create(stored).Error)
-				for range 2 { // before and after the table's first miss
-					again := hours()
+				for _, conflict := range []clause.OnConflict{
+					doNothing, {Columns: []clause.Column{{Name: "at"}}, DoUpdates: clause.AssignmentColumns([]string{"at"})},
+				} {
+					again := []shift{{At: at(2)}, {At: at(10)}, {At: at(18)}}
 					check.Must(t, db.Clauses(conflict).Create(again).Error)
 					for i := range again {
 						check.Equal(t, again[i].ID, stored[i].ID)
 					}
 				}
+
+				slots := []slot{{ID: 1, At: at(2)}, {ID: 2, At: at(2)}}
+				check.Must(t, db.Create(&slot{ID: 1, At: at(2)}).Error)
+				check.Must(t, db.Clauses(doNothing, clause.Returning{}).Create(&slots).Error)
+				check.Equal(t, len(slots), 1)
+				check.Equal(t, []any{slots[0].ID, slots[0].Size}, []any{types.ID(2), 7})
 			})
-		})
+		}
 	}
 }

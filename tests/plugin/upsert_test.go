@@ -404,7 +404,9 @@ type fetched struct{}
 
 func (fetched) GormValue(_ context.Context, db *gorm.DB) clause.Expr {
 	var n int
-	_ = db.AddError(db.Session(&gorm.Session{NewDB: true}).Raw("SELECT 7").Scan(&n).Error)
+	_ = db.AddError(db.Session(&gorm.Session{NewDB: true}).Transaction(func(tx *gorm.DB) error {
+		return tx.Raw("SELECT 7").Scan(&n).Error
+	}))
 	return gorm.Expr("?", n)
 }
 
