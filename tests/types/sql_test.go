@@ -297,6 +297,9 @@ func TestReadingWithTextTakesNoLockOnAFile(t *testing.T) {
 }
 
 func TestAStatementWithNoIDAllocatesNothingExtra(t *testing.T) {
+	if check.UnderRace {
+		t.Skip("a sync.Pool then drops a quarter of what it is given")
+	}
 	type Plain struct {
 		ID        uint
 		Name      string
