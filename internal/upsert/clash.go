@@ -172,8 +172,8 @@ func (u *Upsert) keysWith(field *schema.Field) []table.UniqueKey {
 	keys := slices.DeleteFunc(append([]table.UniqueKey{u.primary}, u.keys...), func(key table.UniqueKey) bool {
 		return !key.Has(field.DBName)
 	})
-	isWider := func(key table.UniqueKey) bool { return !key.IsPlain() || len(key.Parts) == 1 }
-	if len(keys) == 0 || slices.ContainsFunc(keys, isWider) {
+	needsFieldAlone := func(key table.UniqueKey) bool { return !key.IsPlain() || len(key.Parts) == 1 }
+	if len(keys) == 0 || slices.ContainsFunc(keys, needsFieldAlone) {
 		return []table.UniqueKey{table.KeyOn(field.DBName)}
 	}
 	return keys

@@ -24,9 +24,10 @@ func (r *readBack) round(key table.UniqueKey, rows []int) error {
 
 // roundColumn sends its cast as a statement of its own, so that the reads stay simple enough for middleware.
 func (r *readBack) roundColumn(field *schema.Field, rows []int) error {
-	rounding, sent := r.Server.Family.RoundingOf(r.columnType(field)), r.sent[field.DBName]
+	columnType := r.columnType(field)
+	rounding, sent := r.Server.Family.RoundingOf(columnType), r.sent[field.DBName]
 	if r.isZonelessDomain(field) { // A driver may send a time to it in another form than to its base type.
-		rounding.Cast = r.columnType(field)
+		rounding.Cast = columnType
 	}
 	for i := 0; rounding.Apply != nil && i < len(rows); i++ {
 		sent[rows[i]] = rounding.Apply(sent[rows[i]])

@@ -9,6 +9,7 @@ import (
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/schema"
 
+	"github.com/gormid/gormid/internal/model"
 	"github.com/gormid/gormid/internal/rows"
 	"github.com/gormid/gormid/internal/server"
 	"github.com/gormid/gormid/internal/table"
@@ -41,11 +42,10 @@ func (u *Upsert) updatesNothing() bool {
 	if !u.conflict.UpdateAll || len(ConflictOf(stmt).DoUpdates) > 0 {
 		return false
 	}
-	selected, isRestricted := stmt.SelectAndOmitColumns(true, true)
+	selection := model.SelectionOf(stmt)
 	return !slices.ContainsFunc(u.fieldsOf(u.model.Schema.DBNames), func(f *schema.Field) bool {
-		isSelected, isNamed := selected[f.DBName]
-		return (isSelected || !isNamed && !isRestricted) &&
-			InUpdateAll(f) && f.AutoCreateTime == 0 && u.model.ColumnOf(f) == nil
+		isSent := f.Creatable && selection.Inserts(f, u.model)
+		return isSent && InUpdateAll(f) && f.AutoCreateTime == 0 && u.model.ColumnOf(f) == nil
 	})
 }
 
